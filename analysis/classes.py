@@ -1,0 +1,20 @@
+"""The response classes."""
+
+import pandas as pd
+
+NON_RESPONDER = "Non-responder"
+MODEST = "Modest responder"
+STABLE = "Stable responder"
+REGRESSING = "Regressing responder"
+NOT_RELIABLE = "Not reliable"
+
+RESPONDERS = (MODEST, STABLE, REGRESSING)
+SCORED = (NON_RESPONDER, *RESPONDERS)  # A class's position is its score.
+CLASSES = (*SCORED, NOT_RELIABLE)
+
+
+def count_classes(classes: pd.DataFrame) -> pd.DataFrame:
+    """A row per arm of each study, with a column of animals for each class."""
+    indicators = pd.DataFrame({name: classes["classification"] == name for name in CLASSES})
+    arm = [classes[column] for column in ("study_id", "treatment", "is_control")]
+    return indicators.groupby(arm).sum().reset_index()

@@ -1,0 +1,1 @@
+"""Whether each treatment shifts animals towards better response classes than their controls."""

@@ -1,0 +1,150 @@
+"""From response classes to a verdict on each arm."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from analysis.arrays import Floats
+from analysis.classes import RESPONDERS, SCORED, count_classes
+from analysis.efficacy.fit import name_effects
+from analysis.growth.settings import Rules
+from analysis.sampling.posterior import Posterior
+
+EFFECTIVE = "Effective"
+NOT_SHOWN = "Not shown to be effective"
+WORSE = "Worse than control"
+NO_VERDICT = "No verdict"
+
+_ARM = ["study_id", "treatment"]
+_BOUNDS = ["lower", "upper"]
+_DIFFERENCES = ["mean_difference", *_BOUNDS, "odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]
+_SCORES = np.arange(len(SCORED))
+
+# Takes the fit's name and the result of `name_effects`. The caller may reuse a stored fit.
+Fitter = Callable[[str, pd.DataFrame], Posterior]
+
+
+@dataclass(frozen=True)
+class _Arm:
+    """An arm in one study or, with no study, in a typical one."""
+
+    study_id: str | None
+    treatment: str
+    is_control: bool
+    animals: int
+    effect: Floats  # (draw,)
+    probabilities: Floats  # (draw, class)
+
+    def mean_score(self, replicate: np.random.Generator | None) -> Floats:
+        """Its expected score, or the mean score of a replicate of its animals."""
+        if replicate is None:
+            return self.probabilities @ _SCORES
+        return replicate.multinomial(self.animals, self.probabilities) @ _SCORES / self.animals
+
+
+def judge_efficacy(classes: pd.DataFrame, rules: Rules, fit: Fitter, *, seed: int) -> dict[str, pd.DataFrame]:
+    """The tables efficacy, probabilities and odds_ratios. Rows with no study are pooled.
+
+    An arm has no verdict if none of its animals, or none of its study's controls, has a score.
+    """
+    counts = count_classes(_merge_control_arms(classes))
+    counts["animals"] = counts[list(SCORED)].sum(axis=1)
+    counts["responders"] = counts[list(RESPONDERS)].sum(axis=1)
+    scored = counts[counts["animals"] > 0]
+    scored = scored[scored.groupby("study_id")["is_control"].transform("any")]
+    treated = scored[~scored["is_control"]]
+    shared = treated[treated.duplicated("treatment", keep=False)]
+
+    comparisons = []
+    if len(treated):
+        groups = name_effects(scored, pooled=rules == "inspectumours")
+        posterior = fit("efficacy", groups)
+        comparisons = [list(_arms(study, posterior)) for _, study in groups.groupby("study_id")]
+    if len(shared):
+        if rules == "calibrated":
+            groups = name_effects(scored, pooled=True)
+            posterior = fit("pooled efficacy", groups)
+        typical = groups[groups["is_control"] | groups.index.isin(shared.index)]
+        comparisons.append(list(_arms(typical.drop_duplicates("effect").assign(study_id=None), posterior)))
+
+    replicate = np.random.default_rng(seed) if rules == "inspectumours" else None
+    differences = pd.DataFrame(
+        [row for arms in comparisons for row in _differences(arms, replicate)], columns=[*_ARM, *_DIFFERENCES]
+    )
+    pooled = shared.groupby("treatment", as_index=False)[["animals", "responders"]].sum()
+    arms = pd.concat([counts.loc[~counts["is_control"], [*_ARM, "animals", "responders"]], pooled])
+    return {
+        "efficacy": _add_verdicts(arms.merge(differences.astype(dict.fromkeys(_ARM, "str")), how="left")),
+        "probabilities": pd.DataFrame(
+            [row for arms in comparisons for row in _probabilities(arms)],
+            columns=[*_ARM, "classification", "probability", *_BOUNDS],
+        ),
+        "odds_ratios": pd.DataFrame(
+            [row for arms in comparisons for row in _odds_ratios(arms)],
+            columns=[*_ARM, "reference", "odds_ratio", *_BOUNDS],
+        ),
+    }
+
+
+def _merge_control_arms(classes: pd.DataFrame) -> pd.DataFrame:
+    """A study's control arms are one baseline."""
+    names = classes[classes["is_control"]].groupby("study_id")["treatment"].unique().map(", ".join)
+    return classes.assign(treatment=classes["treatment"].mask(classes["is_control"], classes["study_id"].map(names)))
+
+
+def _arms(groups: pd.DataFrame, posterior: Posterior) -> Iterator[_Arm]:
+    thresholds = np.column_stack([posterior[f"threshold[{k}]"] for k in (1, 2, 3)])
+
+    def draws_or_zero(parameter: str) -> Floats:
+        return posterior[parameter] if parameter in posterior.draws else np.zeros(len(thresholds))
+
+    for group in groups.to_dict("records"):
+        effect = draws_or_zero(group["effect"])
+        latent = effect + draws_or_zero(f"study_effect[{group['study_id']!r}]")
+        probabilities = np.diff(expit(thresholds - latent[:, None]), prepend=0, append=1)
+        yield _Arm(group["study_id"], group["treatment"], group["is_control"], group["animals"], effect, probabilities)
+
+
+def _differences(arms: list[_Arm], replicate: np.random.Generator | None) -> Iterator[list[Any]]:
+    [control] = [arm for arm in arms if arm.is_control]
+    if control.study_id is None:
+        replicate = None  # A typical study has no animals to replicate.
+    baseline = control.mean_score(replicate)
+    for arm in arms:
+        if not arm.is_control:
+            difference = _interval(arm.mean_score(replicate) - baseline)
+            yield [arm.study_id, arm.treatment, *difference, *np.exp(_interval(arm.effect))]
+
+
+def _probabilities(arms: list[_Arm]) -> Iterator[list[Any]]:
+    for arm in arms:
+        _, lower, upper = _interval(arm.probabilities)
+        # Means, so that an arm's probabilities add up to 1.
+        for row in zip(SCORED, arm.probabilities.mean(axis=0), lower, upper, strict=True):
+            yield [arm.study_id, arm.treatment, *row]
+
+
+def _odds_ratios(arms: list[_Arm]) -> Iterator[list[Any]]:
+    for arm, other in permutations(arms, 2):
+        if not arm.is_control:
+            ratio = np.exp(_interval(arm.effect - other.effect))
+            yield [arm.study_id, arm.treatment, other.treatment, *ratio]
+
+
+def _add_verdicts(arms: pd.DataFrame) -> pd.DataFrame:
+    """An expected difference has the sign of the effect in every draw, so one rule serves both."""
+    arms = arms.astype(dict.fromkeys(_DIFFERENCES, float))
+    outcomes = [arms["lower"].isna(), arms["lower"] > 0, arms["upper"] < 0]
+    arms.insert(2, "verdict", np.select(outcomes, [NO_VERDICT, EFFECTIVE, WORSE], NOT_SHOWN))
+    arms.insert(3, "effective", arms["verdict"] == EFFECTIVE)
+    return arms
+
+
+def _interval(draws: Floats) -> Floats:
+    """The median and the 95% credible interval, each an actual draw so that signs carry over."""
+    return np.quantile(draws, [0.5, 0.025, 0.975], axis=0, method="nearest")

@@ -1,0 +1,64 @@
+"""Fit normal growth to control animals."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.arrays import Floats
+from analysis.growth.measurements import ANIMAL, in_order, log_volume
+from analysis.growth.settings import GrowthModel
+from analysis.growth.summaries import prior_centres, summarise
+from analysis.progress import Progress, silent
+from analysis.sampling.posterior import Posterior
+from analysis.sampling.sampler import sample
+
+# Part of every stored fit's key. Raise it when the same rows would give a different posterior.
+MODEL_VERSION = 1
+MODELS = {"two-stage": "analysis.growth.model:two_stage", "linear": "analysis.growth.model:linear"}
+_COEFFICIENTS = {"two-stage": ("a", "b0", "b1"), "linear": ("a", "b")}
+_ADVICE = (
+    "Look for mistyped volumes or control tumours that never took, and exclude them. "
+    "Otherwise choose an earlier end day, leave out historical studies that grew differently, "
+    "or use the linear model."
+)
+
+
+def control_rows(rows: pd.DataFrame, *, end_day: float, floor: float) -> pd.DataFrame:
+    """The rows that the model sees, in order, with y = log10 of the floored volume."""
+    controls = in_order(rows[rows["is_control"] & (rows["day"] <= end_day)])
+    return controls[[*ANIMAL, "day"]].assign(y=log_volume(controls["tumour_volume"], floor))
+
+
+def fit_controls(
+    controls: pd.DataFrame, growth_model: GrowthModel, *, seed: int, progress: Progress = silent
+) -> Posterior:
+    """Sample the growth model, given the result of `control_rows`."""
+    earliest_change = prior_centres(controls)["earliest_change"]
+
+    def name_draws(variables: dict[str, Floats]) -> dict[str, Floats]:
+        coefficients = _draw_coefficients(variables, np.random.default_rng(seed))
+        draws = dict(zip(_COEFFICIENTS[growth_model], coefficients, strict=True))
+        if growth_model == "two-stage":
+            draws["delta"] = variables["delta"][..., 0]
+            for index, (study, earliest) in enumerate(earliest_change.items()):
+                draws[f"t_change[{study}]"] = variables["t_change"][..., index] + earliest
+        scales = ("sigma_study", "sigma_animal", "sigma")
+        return draws | {name: variables[name][..., 0] for name in scales if variables[name].size}
+
+    return sample(
+        MODELS[growth_model],
+        summarise(controls, growth_model),
+        name_draws,
+        seed=seed,
+        progress=progress,
+        title="control model",
+        advice=_ADVICE,
+    )
+
+
+def _draw_coefficients(variables: dict[str, Floats], rng: np.random.Generator) -> Floats:
+    """Draw the collapsed coefficients from their normal conditional: (coefficient, chain, draw)."""
+    mean = variables["coefficient_mean"]
+    factor = np.linalg.cholesky(variables["coefficient_covariance"].reshape(*mean.shape, -1))
+    noise = np.matvec(factor, rng.standard_normal(mean.shape))
+    # Centring the noise keeps its Monte Carlo error out of the posterior means.
+    return np.moveaxis(mean + noise - noise.mean(axis=(0, 1)), -1, 0)

@@ -1,0 +1,91 @@
+"""The control growth models in PyMC.
+
+    log10 volume = f(day) + study effect + animal effect + noise
+
+Given the change points, delta and the three SDs, this is linear and Gaussian, so `collapse`
+integrates out the rest. `summaries.summarise` builds the data.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from numba import njit
+from pymc.distributions.transforms import log
+from pytensor.gradient import DisconnectedType
+from pytensor.graph.basic import Apply
+from pytensor.graph.op import Op
+from pytensor.link.numba.dispatch import numba_funcify
+
+from analysis.growth.collapse import collapse
+from analysis.sampling.declare import indices, numbers, scale
+
+
+def two_stage() -> pm.Model:
+    """f = a + b0·u + (b1 − b0)·δ·log(1 + exp(u/δ)), where u = day − the study's t_change."""
+    with pm.Model(check_bounds=False) as model:
+        centre = numbers("change_centre", "study")
+        t_change = pm.Normal("t_change", centre, 1, default_transform=log, dims="study")
+        delta = pm.Normal("delta", 1, 1, default_transform=log)
+        u = numbers("cell_day") - t_change[indices("cell_study")]
+        late = delta * pt.softplus(u / delta)
+        _observe(model, pt.stack([u - late, late]), coefficients=3)
+    return model
+
+
+def linear() -> pm.Model:
+    """f = a + b·day."""
+    with pm.Model(check_bounds=False) as model:
+        _observe(model, numbers("cell_day")[None, :], coefficients=2)
+    return model
+
+
+def _observe(model: pm.Model, terms: Any, coefficients: int) -> None:
+    """Add the three SDs and the likelihood of f = a + Σ slope·term."""
+    numbers("several_studies", "if_several")  # Empty with one study, which has no study effect.
+    sds = [scale("sigma"), scale("sigma_animal"), scale("sigma_study", "if_several").sum()]
+    logp, _, _, mean, covariance = _Collapse()(
+        terms,
+        pt.stack(sds) ** 2,
+        numbers("coefficient_centre"),
+        numbers("cells"),
+        numbers("schedules"),
+        indices("visits"),
+        indices("schedule_study"),
+    )
+    pm.Potential("y", logp)
+    model.add_coords({"coefficient": range(coefficients), "pair": range(coefficients**2)})
+    pm.Deterministic("coefficient_mean", mean, dims="coefficient")
+    pm.Deterministic("coefficient_covariance", covariance, dims="pair")
+
+
+class _Collapse(Op):
+    """`collapse` as a node of the model's graph."""
+
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        outputs = [pt.dscalar(), pt.dmatrix(), pt.dvector(), pt.dvector(), pt.dvector()]
+        return Apply(self, list(inputs), outputs)
+
+    def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
+        for storage, value in zip(output_storage, collapse(*inputs), strict=True):
+            storage[0] = np.asarray(value)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[index < 2, False, False, False, False] for index in range(len(node.inputs))]
+
+    def L_op(self, inputs: Any, outputs: Any, output_grads: Any) -> list[Any]:  # noqa: N802
+        by_data = [DisconnectedType()() for _ in inputs[2:]]
+        return [output_grads[0] * outputs[1], output_grads[0] * outputs[2], *by_data]
+
+
+@numba_funcify.register(_Collapse)
+def _compile_collapse(op: _Collapse, **_: Any) -> Any:
+    @njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    def run(*inputs: Any) -> Any:
+        logp, by_terms, by_variances, mean, covariance = collapse(*inputs)
+        return np.array(logp), by_terms, by_variances, mean, covariance
+
+    return run

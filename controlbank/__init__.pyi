@@ -1,0 +1,33 @@
+from .errors import ERRORS as ERRORS
+from .errors import InputError as InputError
+from .errors import QuestionError as QuestionError
+from .readers.cells import Upload as Upload
+from .reports.files import write_results as write_results
+from .reports.files import write_table as write_table
+from .reports.html import render_report as render_report
+from .workflows.analyses import Analysis as Analysis
+from .workflows.analyses import list_analyses as list_analyses
+from .workflows.analyses import open_analysis as open_analysis
+from .workflows.analyses import read_draws as read_draws
+from .workflows.banks import open_bank as open_bank
+from .workflows.classification import classify as classify
+from .workflows.demo import add_demo as add_demo
+from .workflows.exclusions import exclude as exclude
+from .workflows.exclusions import list_exclusions as list_exclusions
+from .workflows.exclusions import undo_exclusion as undo_exclusion
+from .workflows.imports import import_files as import_files
+from .workflows.jobs import cancel_job as cancel_job
+from .workflows.jobs import list_unfinished_jobs as list_unfinished_jobs
+from .workflows.jobs import read_job as read_job
+from .workflows.jobs import submit as submit
+from .workflows.jobs import wait_for_job as wait_for_job
+from .workflows.quality import check_quality as check_quality
+from .workflows.studies import audit_trail as audit_trail
+from .workflows.studies import edit_study as edit_study
+from .workflows.studies import list_studies as list_studies
+from .workflows.studies import open_study as open_study
+from .workflows.studies import read_measurements as read_measurements
+from .workflows.studies import retire_study as retire_study
+from .workflows.studies import revert_study as revert_study
+
+__version__: str

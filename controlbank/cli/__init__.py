@@ -1,0 +1,22 @@
+"""The command line: a thin skin over the Python API.
+
+Commands reach the API as `controlbank.name`, which loads on first use, so that `--help` is instant.
+"""
+
+import click
+
+import controlbank
+from controlbank.cli import analyses, app, exports, studies
+from controlbank.cli.shared import bank_option
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(controlbank.__version__, prog_name="ControlBank")
+@bank_option
+def main() -> None:
+    """Bank tumour growth studies, and classify each tumour against historical controls."""
+
+
+for module in (app, studies, analyses, exports):
+    for command in module.COMMANDS:
+        main.add_command(command)

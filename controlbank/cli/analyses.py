@@ -1,0 +1,81 @@
+"""Commands that run and find analyses."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import controlbank
+from controlbank.cli.shared import given, print_table, search_argument, with_bank
+from controlbank.vocabulary import GROWTH_MODELS, RULES, SETTING_HELP
+
+if TYPE_CHECKING:
+    from registry.bank import Bank
+
+
+@click.command()
+@click.argument("study_ids", nargs=-1, required=True, metavar="STUDY...")
+@click.option(
+    "--history",
+    default="auto",
+    metavar="auto|none|ID,ID",
+    help="Whose controls to add. By default, every matching study's.",
+)
+@click.option("--growth-model", type=click.Choice(GROWTH_MODELS), help=SETTING_HELP["growth_model"])
+@click.option("--rules", type=click.Choice(RULES), help=SETTING_HELP["rules"])
+@click.option("--end-day", type=float, metavar="N", help=SETTING_HELP["end_day"])
+@click.option("--cutoff-day", type=float, metavar="N", help=SETTING_HELP["cutoff_day"])
+@click.option("--consecutive", type=int, metavar="M", help=SETTING_HELP["consecutive"])
+@click.option("--floor", type=float, help=SETTING_HELP["floor"])
+@click.option("--min-points", type=int, metavar="N", help=SETTING_HELP["min_points"])
+@click.option("--seed", type=int, metavar="N", help=SETTING_HELP["seed"])
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False), help="The folder for the tables and the report."
+)
+@with_bank
+def classify(bank: "Bank", study_ids: tuple[str, ...], history: str, out: str, **settings: Any) -> None:
+    """Classify each tumour, and judge each arm.
+
+    Example: controlbank classify S12 --end-day 21 --out results
+    """
+    from controlbank.reports import words
+
+    stages = set()
+
+    def show_stage(stage: str, share: float) -> None:
+        if stage not in stages:
+            stages.add(stage)
+            click.echo(f"{stage}…", err=True)
+
+    past = history if history in ("auto", "none") else [name.strip() for name in history.split(",")]
+    analysis = controlbank.classify(bank, study_ids, history=past, progress=show_stage, **given(settings))
+    controlbank.write_results(analysis, out)
+    click.echo("\n".join([words.title(analysis), words.summary(analysis), *words.findings(analysis)]))
+    for caution in words.cautions(analysis):
+        click.echo(f"Note: {caution}")
+    click.echo(f"The report and tables are in {out}.")
+
+
+@click.command()
+@search_argument
+@with_bank
+def analyses(bank: "Bank", search: str) -> None:
+    """List the stored analyses, or those that match every word.
+
+    Example: controlbank analyses CT26
+    """
+    print_table(controlbank.list_analyses(bank, search), "No analyses.")
+
+
+@click.command()
+@click.option("--cancel", type=int, metavar="JOB", help="Stop this job.")
+@with_bank
+def jobs(bank: "Bank", cancel: int | None) -> None:
+    """List the analyses that are waiting or running in the background.
+
+    Example: controlbank jobs --cancel 7
+    """
+    found = controlbank.list_unfinished_jobs(bank) if cancel is None else [controlbank.cancel_job(bank, cancel)]
+    click.echo("\n".join(f"Job {job.id} ({', '.join(job.study_ids)}): {job.state}." for job in found) or "No jobs.")
+
+
+COMMANDS = (classify, analyses, jobs)

@@ -1,0 +1,55 @@
+"""What the commands share: the bank, error handling and printing."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import controlbank
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _remember_bank(context: click.Context, _: click.Parameter, path: str | None) -> None:
+    if path:
+        context.meta["bank"] = path
+
+
+bank_option = click.option(
+    "--bank",
+    metavar="FILE",
+    expose_value=False,
+    callback=_remember_bank,
+    help="The bank. By default CONTROLBANK_PATH, else a file in your data folder.",
+)
+reason_option = click.option("--reason", required=True, help="Why, for the audit trail.")
+search_argument = click.argument("search", nargs=-1, callback=lambda _, __, words: " ".join(words))
+
+
+def with_bank(command: Callable[..., None]) -> Callable[..., None]:
+    """Pass the open bank as the first argument, and report users' errors without a traceback."""
+
+    @bank_option
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        try:
+            command(controlbank.open_bank(click.get_current_context().meta.get("bank")), **options)
+        except controlbank.ERRORS as error:
+            raise click.ClickException(str(error)) from error
+
+    return run
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Only the options that the user set."""
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in options.items()
+        if value is not None and value != ()
+    }
+
+
+def print_table(table: "pd.DataFrame", if_empty: str) -> None:
+    click.echo(table.astype(object).fillna("").to_string(index=False) if len(table) else if_empty)

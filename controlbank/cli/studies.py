@@ -1,0 +1,187 @@
+"""Commands that import, check and amend studies."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import controlbank
+from controlbank.cli.shared import given, print_table, reason_option, search_argument, with_bank
+from controlbank.vocabulary import DAY_ZERO, DECIMAL_MARKS, SETTING_HELP, TRAILING_ZEROS, UNITS
+
+if TYPE_CHECKING:
+    from registry.bank import Bank
+
+_DETAIL_OPTIONS = (
+    click.option("--tumour-model", metavar="NAME", help="Studies are pooled only within one tumour model."),
+    click.option("--day-zero", type=click.Choice(DAY_ZERO), help="What day 0 means."),
+    click.option("--dosing-start-day", type=float, metavar="N", help="Only later days count towards a response."),
+    click.option(
+        "--control",
+        "control_arms",
+        multiple=True,
+        metavar="ARM",
+        help="A control arm; repeatable. By default the arm called Control.",
+    ),
+    click.option("--historical/--new", default=None, help="Whether it is banked for its controls alone."),
+    click.option(
+        "--trailing-zeros",
+        type=click.Choice(TRAILING_ZEROS),
+        help="Whether final zeros are padding after death, or cures.",
+    ),
+    click.option("--units", type=click.Choice(UNITS), help="Of the volumes. By default mm3."),
+    click.option(
+        "--date",
+        "study_date",
+        type=click.DateTime(["%Y-%m-%d"]),
+        callback=lambda _, __, when: when and when.date(),
+        help="When the study began.",
+    ),
+    click.option("--site", help="Where it was run."),
+    click.option("--strain", help="The host strain."),
+    click.option("--tag", "tags", multiple=True, help="A tag to search by; repeatable."),
+    click.option("--notes", help="Free text."),
+)
+
+
+def _detail_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_DETAIL_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _parse_columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write it as FIELD=HEADING, such as day=Timepoint.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--study", "study_id", metavar="ID", help="Names a file's only study, or picks one of several.")
+@_detail_options
+@click.option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=HEADING",
+    callback=_parse_columns,
+    help="Where a heading is not recognised; repeatable.",
+)
+@click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="The decimal mark, where the values leave it open.")
+@click.option(
+    "--same-id", type=click.Choice(["revise"]), help="Revise a banked study even though the file looks like another."
+)
+@click.option("--reason", help="Why, for the audit trail.")
+@with_bank
+def import_files(bank: "Bank", files: tuple[str, ...], **options: Any) -> None:
+    """Import long CSV or xlsx files: all of them, or none.
+
+    Example: controlbank import week12.csv --tumour-model CT26 --day-zero implant
+    """
+    result = controlbank.import_files(bank, files, **given(options))
+    for outcome in result.outcomes:
+        click.echo(" ".join([f"{outcome.study.study_id}: {outcome.status} ({outcome.detail}).", *outcome.cautions]))
+    for note in result.notes:
+        click.echo(note)
+
+
+@click.command()
+@search_argument
+@click.option("--retired", is_flag=True, help="Include retired studies.")
+@with_bank
+def studies(bank: "Bank", search: str, retired: bool) -> None:
+    """List the studies, or those that match every word.
+
+    Example: controlbank studies CT26 anti-PD1
+    """
+    table = controlbank.list_studies(bank, search, include_retired=retired)
+    shown = ["study_id", "tumour_model", "day_zero", "study_date", "animals", "control_arms", "revision", "simulated"]
+    print_table(table[shown + ["retired"] * retired], "No studies.")
+
+
+@click.command()
+@click.argument("study")
+@click.option("--floor", type=float, help=SETTING_HELP["floor"])
+@click.option("--min-points", type=int, help=SETTING_HELP["min_points"])
+@with_bank
+def qc(bank: "Bank", study: str, **options: Any) -> None:
+    """Show what to check in a study, and its exclusions.
+
+    Example: controlbank qc S12
+    """
+    lines = controlbank.check_quality(bank, study, **given(options))
+    lines += [f"Exclusion {e.id}: {e.target} ({e.reason})." for e in controlbank.list_exclusions(bank, [study])]
+    click.echo("\n".join(lines) or "Nothing to point out.")
+
+
+@click.command()
+@click.argument("study")
+@click.option("--animal", "animal_id", metavar="ID", help="Without --day, the whole animal.")
+@click.option("--arm", "treatment", help="The animal's arm, where several arms use its id.")
+@click.option("--day", type=float, metavar="N", help="Without --animal, the whole day.")
+@reason_option
+@with_bank
+def exclude(bank: "Bank", study: str, **options: Any) -> None:
+    """Exclude a day, an animal, or an animal on a day.
+
+    Example: controlbank exclude S12 --animal 104 --day 14 --reason "Typing error"
+    """
+    exclusion = controlbank.exclude(bank, study, **options)
+    click.echo(f"Exclusion {exclusion.id}: {exclusion.target}.")
+
+
+@click.command()
+@click.argument("exclusion", type=int)
+@click.option("--reason", default="", help="Why, for the audit trail.")
+@with_bank
+def undo(bank: "Bank", exclusion: int, reason: str) -> None:
+    """Undo an exclusion, by the number that qc shows.
+
+    Example: controlbank undo 3
+    """
+    click.echo(f"Restored {controlbank.undo_exclusion(bank, exclusion, reason=reason).target}.")
+
+
+@click.command()
+@click.argument("study")
+@_detail_options
+@reason_option
+@with_bank
+def edit(bank: "Bank", study: str, **options: Any) -> None:
+    """Change a study's details, as a new revision.
+
+    Example: controlbank edit S12 --control Vehicle --reason "Wrong arm chosen"
+    """
+    click.echo(f"{study} is at revision {controlbank.edit_study(bank, study, **given(options)).revision}.")
+
+
+@click.command()
+@click.argument("study")
+@click.option("--undo", "reinstate", is_flag=True, help="Bring it back.")
+@reason_option
+@with_bank
+def retire(bank: "Bank", study: str, reinstate: bool, reason: str) -> None:
+    """Keep a study out of new analyses and of history. Nothing is deleted.
+
+    Example: controlbank retire S12 --reason "Mycoplasma in the cell line"
+    """
+    controlbank.retire_study(bank, study, reason=reason, retired=not reinstate)
+    click.echo(f"{study} is {'in use' if reinstate else 'retired'}.")
+
+
+@click.command()
+@click.argument("study")
+@click.argument("revision", type=int)
+@reason_option
+@with_bank
+def revert(bank: "Bank", study: str, revision: int, reason: str) -> None:
+    """Go back to an earlier revision of a study, as a new revision.
+
+    Example: controlbank revert S12 1 --reason "Imported the wrong file"
+    """
+    click.echo(f"{study} is at revision {controlbank.revert_study(bank, study, revision, reason=reason).revision}.")
+
+
+COMMANDS = (import_files, studies, qc, exclude, undo, edit, retire, revert)

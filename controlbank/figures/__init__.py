@@ -1,0 +1,1 @@
+"""Plotly figures, as plain dictionaries: building them as objects takes longer than an analysis."""

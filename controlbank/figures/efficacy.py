@@ -1,0 +1,120 @@
+"""Arms compared with their controls."""
+
+from typing import Any
+
+import pandas as pd
+
+from analysis.classes import SCORED, count_classes
+from analysis.efficacy.verdicts import EFFECTIVE, NOT_SHOWN, WORSE
+from controlbank.figures.style import (
+    BLUE,
+    CLASS_COLOURS,
+    GREY,
+    VERMILLION,
+    Figure,
+    Trace,
+    axis,
+    figure,
+    guide,
+    label_axis,
+    natural_key,
+    panels,
+    rows_height,
+)
+
+POOLED = "All studies"
+_VERDICT_MARKERS = {EFFECTIVE: (BLUE, "diamond"), NOT_SHOWN: (GREY, "circle-open"), WORSE: (VERMILLION, "x")}
+
+
+def verdicts(efficacy: pd.DataFrame) -> Figure:
+    """A forest plot of each arm's gain in mean score over its controls."""
+    arms, labels = _label_rows(efficacy)
+    traces = [
+        _intervals(part, "mean_difference", "{:.2f}", color=colour, symbol=symbol) | {"name": verdict}
+        for verdict, (colour, symbol) in _VERDICT_MARKERS.items()
+        if len(part := arms[arms["verdict"] == verdict])
+    ]
+    return figure(
+        traces,
+        height=rows_height(len(labels)),
+        xaxis=axis("Gain in mean score over control (95% interval)", showgrid=True, rangemode="tozero"),
+        yaxis=label_axis(labels),
+        shapes=[guide("x", 0)],
+    )
+
+
+def class_shares(classes: pd.DataFrame) -> Figure:
+    arms, labels = _label_rows(count_classes(classes))
+    totals = arms[list(CLASS_COLOURS)].sum(axis=1)
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": name,
+            "x": (100 * arms[name] / totals).tolist(),
+            "y": arms["position"].tolist(),
+            "marker": {"color": colour},
+            "text": [str(count or "") for count in arms[name]],
+            "textposition": "inside",
+            "textangle": 0,
+            "insidetextanchor": "middle",
+            "hovertemplate": "%{x:.0f}%",
+        }
+        for name, colour in CLASS_COLOURS.items()
+        if arms[name].any()
+    ]
+    shares = figure(
+        traces,
+        height=rows_height(len(labels)),
+        barmode="stack",
+        xaxis=axis("Animals (%)", range=[0, 100]),
+        yaxis=label_axis(labels),
+    )
+    shares["layout"]["legend"]["traceorder"] = "normal"
+    return shares
+
+
+def class_probabilities(probabilities: pd.DataFrame) -> Figure:
+    arms, labels = _label_rows(probabilities[["study_id", "treatment"]].drop_duplicates())
+    rows = probabilities.merge(arms)
+    traces = {
+        name: [_intervals(rows[rows["classification"] == name], "probability", "{:.0%}", color=CLASS_COLOURS[name])]
+        for name in SCORED
+    }
+    x = axis("Probability", range=[-0.05, 1.05], tickformat=".0%", tickvals=[0, 0.5, 1], showgrid=True)
+    grid = panels(traces, x, label_axis(labels))
+    grid["layout"]["height"] = rows_height(len(labels))
+    return grid
+
+
+def _label_rows(arms: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Order the arms by study, pooled ones last, and give each a `position` and a label."""
+    records = sorted(
+        arms.to_dict("records"),
+        key=lambda arm: (
+            pd.isna(arm["study_id"]),
+            natural_key(str(arm["study_id"])),
+            not arm.get("is_control"),
+            natural_key(arm["treatment"]),
+        ),
+    )
+    arms = pd.DataFrame(records, columns=arms.columns).astype(arms.dtypes).assign(position=range(len(arms)))
+    studies = arms["study_id"].fillna(POOLED)
+    return arms, (studies + " · " + arms["treatment"] if studies.nunique() > 1 else arms["treatment"]).tolist()
+
+
+def _intervals(rows: pd.DataFrame, column: str, number: str, **marker: Any) -> Trace:
+    values, lower, upper = rows[column], rows["lower"], rows["upper"]
+    whiskers = {"array": (upper - values).tolist(), "arrayminus": (values - lower).tolist()}
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": values.tolist(),
+        "y": rows["position"].tolist(),
+        "error_x": {**whiskers, "symmetric": False, "width": 0, "color": marker["color"]},
+        "marker": {"size": 10, **marker},
+        "hoverinfo": "text",
+        "hovertext": [
+            f"{number} ({number} to {number})".format(*row) for row in zip(values, lower, upper, strict=True)
+        ],
+    }

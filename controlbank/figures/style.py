@@ -1,0 +1,116 @@
+"""What all figures share: colours, safe text, and a grid of panels."""
+
+import html
+import math
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from analysis.classes import CLASSES
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, SKY, ORANGE, VERMILLION, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#8A8A8A"
+CLASS_COLOURS = dict(zip(CLASSES, (VERMILLION, ORANGE, SKY, BLUE, GREY), strict=True))
+CLASS_SYMBOLS = dict(zip(CLASSES, ("circle", "triangle-up", "square", "triangle-down", "x"), strict=True))
+CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d", "sendChartToCloud"]}
+
+_MARGIN = {"l": 70, "r": 20, "t": 60, "b": 55}
+_PANEL_GAP = 58
+
+
+def plain(text: object, width: int = 1000) -> str:
+    """Users' text, which Plotly would otherwise read as HTML, wrapped to `width` characters."""
+    return "<br>".join(html.escape(line, quote=False) for line in textwrap.wrap(str(text), width))
+
+
+def figure(traces: Iterable[Trace], *, height: int = 380, **layout: Any) -> Figure:
+    """Traces that share a name share one legend entry."""
+    data, named = [], set()
+    for trace in traces:
+        name = trace.get("name")
+        data.append({**trace, "legendgroup": name or "", "showlegend": bool(name) and name not in named})
+        named.add(name)
+    plot_height = height - _MARGIN["t"] - _MARGIN["b"]
+    legend = {"orientation": "h", "x": 0, "y": 1 + 26 / plot_height, "yanchor": "bottom", "title": {"text": ""}}
+    defaults = {"margin": _MARGIN, "legend": legend, "hovermode": "closest", "showlegend": True}
+    return {"data": data, "layout": {**defaults, "height": height, **layout}}
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, "automargin": True, "zeroline": False, **options}
+
+
+def label_axis(labels: Sequence[str]) -> dict[str, Any]:
+    """A vertical axis with one row for each label, the first on top."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": [plain(label, 45) for label in labels]}
+    return axis("", range=[len(labels) - 0.5, -0.5], showgrid=False, **ticks)
+
+
+def rows_height(rows: int, each: int = 30) -> int:
+    return _MARGIN["t"] + _MARGIN["b"] + max(90, each * rows)
+
+
+def guide(axis_name: str, position: float, panel: str = "") -> dict[str, Any]:
+    """A dotted line across a panel, at `position` on the x or y axis."""
+    other = "y" if axis_name == "x" else "x"
+    return {
+        "type": "line",
+        "line": {"color": GREY, "width": 1, "dash": "dot"},
+        f"{axis_name}ref": axis_name + panel,
+        f"{axis_name}0": position,
+        f"{axis_name}1": position,
+        f"{other}ref": f"{other}{panel} domain",
+        f"{other}0": 0,
+        f"{other}1": 1,
+    }
+
+
+def panels(
+    traces: dict[str, list[Trace]],
+    x: dict[str, Any],
+    y: dict[str, Any],
+    guides: Sequence[tuple[str, float]] = (),
+    **layout: Any,
+) -> Figure:
+    """A panel for each title, all on the same axes."""
+    columns = len(traces) if len(traces) <= 4 else 3 if len(traces) in (5, 6, 9) else 4
+    rows = math.ceil(len(traces) / columns)
+    panel_height = 300 if rows == 1 else 200
+    plot_height = rows * (panel_height + _PANEL_GAP) - _PANEL_GAP
+    data, titles, shapes = [], [], []
+    for index, (title, its_traces) in enumerate(traces.items()):
+        row, column = divmod(index, columns)
+        panel = str(index + 1) if index else ""
+        left, top = column / columns, 1 - row * (panel_height + _PANEL_GAP) / plot_height
+        right, bottom = left + 1 / columns - 0.02, max(0, top - panel_height / plot_height)
+        x_options = {"domain": [left, right], "anchor": f"y{panel}"}
+        y_options = {"domain": [bottom, top], "anchor": f"x{panel}", "showticklabels": not column}
+        layout[f"xaxis{panel}"] = x | x_options | ({"title": {"text": ""}} if index + columns < len(traces) else {})
+        layout[f"yaxis{panel}"] = y | y_options | ({"title": {"text": ""}} if column else {})
+        if index:
+            layout[f"xaxis{panel}"]["matches"], layout[f"yaxis{panel}"]["matches"] = "x", "y"
+        data += [trace | {"xaxis": f"x{panel}", "yaxis": f"y{panel}"} for trace in its_traces]
+        shapes += [guide(name, position, panel) for name, position in guides]
+        place = {"x": (left + right) / 2, "y": top, "xref": "paper", "yref": "paper"}
+        text = plain(textwrap.shorten(title, 200 // columns) if " " in title else title, 110 // columns)
+        titles.append({"text": text, "showarrow": False, "xanchor": "center", "yanchor": "bottom", **place})
+    height = plot_height + _MARGIN["t"] + _MARGIN["b"]
+    return figure(data, height=height, annotations=titles, shapes=shapes, **layout)
+
+
+def natural_key(name: str) -> list[tuple[float, str]]:
+    """Sorts "dose 3" before "dose 10"."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", name.casefold(), flags=re.ASCII)
+    return [(float(part), "") if index % 2 else (math.inf, part) for index, part in enumerate(parts)]
+
+
+def arm_order(rows: pd.DataFrame) -> list[str]:
+    """Control arms first, then the others in natural order."""
+    controls = set(rows.loc[rows["is_control"], "treatment"]) if "is_control" in rows else set()
+    return sorted(set(rows["treatment"]), key=lambda name: (name not in controls, natural_key(name)))

@@ -1,0 +1,1 @@
+"""Read lab files: `cells` splits them, `columns` finds the header, `long` gives measurements."""

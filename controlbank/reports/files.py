@@ -1,0 +1,42 @@
+"""Write results to disk, so that no file is ever left half-written."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from controlbank.errors import InputError
+from controlbank.reports.html import render_report
+from controlbank.reports.tables import to_csv, to_xlsx
+from controlbank.workflows.analyses import Analysis
+
+
+def write_results(analysis: Analysis, folder: str | os.PathLike[str]) -> None:
+    """Write each table as CSV, all of them as results.xlsx, and report.html."""
+    contents = {f"{name}.csv": to_csv(table) for name, table in analysis.tables.items()}
+    contents["results.xlsx"] = to_xlsx(analysis.tables)
+    contents["report.html"] = render_report(analysis).encode()
+    _write_files(Path(folder), contents)
+
+
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a table as CSV or xlsx, by the file's suffix."""
+    path = Path(path)
+    writers = {".csv": lambda: to_csv(table), ".xlsx": lambda: to_xlsx({"table": table})}
+    if path.suffix.lower() not in writers:
+        raise InputError(f"Cannot write {path}: its name must end in .csv or .xlsx.")
+    _write_files(path.parent, {path.name: writers[path.suffix.lower()]()})
+
+
+def _write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as drafts:
+            for name, content in contents.items():
+                Path(drafts, name).write_bytes(content)
+            for name in contents:
+                Path(drafts, name).replace(folder / name)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error

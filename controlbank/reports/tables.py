@@ -1,0 +1,109 @@
+"""How tables read to people, and how they are saved for spreadsheets."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+TITLES = {
+    "classes": "Classification table",
+    "efficacy": "Verdicts",
+    "pooled_efficacy": "Verdicts over all studies",
+    "animal_summary": "Animals in each class",
+    "probabilities": "Class probabilities",
+    "odds_ratios": "Odds ratios",
+    "band": "Control band (log₁₀ mm³)",
+    "parameters": "Control model parameters",
+    "diagnostics": "Convergence",
+    "studies": "Studies used",
+    "exclusions": "Exclusions",
+    "left_out": "Animals left out",
+    "measurements": "Measurements",
+}
+_LABELS = {
+    "study_id": "Study",
+    "treatment": "Arm",
+    "animal_id": "Animal",
+    "classification": "Class",
+    "gr": "Growth rate",
+    "gr_se": "SE",
+    "sd": "SD",
+    "rhat": "R-hat",
+    "max_rhat": "Largest R-hat",
+    "ess_bulk": "ESS",
+    "min_ess": "Smallest ESS",
+    "is_control": "Control",
+    "tumour_volume": "Volume (mm³)",
+    "mean_difference": "Score gain",
+    "odds_ratio_lower": "Odds lower",
+    "odds_ratio_upper": "Odds upper",
+    "day_zero": "Day 0",
+    "created_at": "When (UTC)",
+    "created_by": "Who",
+}
+_DECIMALS = {
+    "gr": 4,
+    "gr_se": 4,
+    "mean": 4,
+    "sd": 4,
+    "rhat": 3,
+    "max_rhat": 3,
+    "ess_bulk": 0,
+    "min_ess": 0,
+    "percent": 0,
+}
+_SAID_ELSEWHERE = ["effective", "complete_response", "regrowth_day", "waterfall_day", "change_from_control"]
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_WORKSHEET_ROWS = 1_048_575
+
+
+def label(column: str) -> str:
+    return _LABELS.get(column, column.replace("_", " ").capitalize())
+
+
+def for_reading(table: pd.DataFrame) -> pd.DataFrame:
+    """Rounded, labelled, and without the columns that only programs need."""
+    table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("flag" in table), errors="ignore")
+    if "study_id" in table:
+        table = table.assign(study_id=table["study_id"].fillna("All studies"))
+    decimals = {str(column): _DECIMALS.get(str(column), 2) for column in table.select_dtypes(float)}
+    return table.round(decimals).rename(columns=label)
+
+
+def to_csv(table: pd.DataFrame, *, for_spreadsheet: bool = False) -> bytes:
+    """Exact text for programs. For a spreadsheet, text that would run as a formula gets a leading '."""
+    table = table.copy()
+    for column in table.select_dtypes(bool):
+        table[column] = table[column].map({True: "true", False: "false"})
+    if for_spreadsheet:
+        for column in table.select_dtypes("str"):
+            table[column] = table[column].mask(table[column].str.startswith(_STARTS_A_FORMULA), "'" + table[column])
+    return table.to_csv(index=False, lineterminator="\n").encode("utf-8-sig" if for_spreadsheet else "utf-8")
+
+
+def to_xlsx(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    """A sheet for each table, in which text is always text."""
+    import xlsxwriter
+
+    buffer = io.BytesIO()
+    options: dict[str, Any] = {
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "default_date_format": "yyyy-mm-dd hh:mm",
+        "in_memory": True,
+    }
+    with xlsxwriter.Workbook(buffer, options) as book:
+        bold = book.add_format({"bold": True})
+        for name, table in tables.items():
+            rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+            for part, start in enumerate(range(0, max(len(rows), 1), _WORKSHEET_ROWS), start=1):
+                sheet = book.add_worksheet(name if part == 1 else f"{name} {part}")
+                # Without this, text such as {=1+1} is still written as a formula.
+                sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+                sheet.write_row(0, 0, table.columns, bold)
+                for number, row in enumerate(rows[start : start + _WORKSHEET_ROWS], start=1):
+                    sheet.write_row(number, 0, row)
+                sheet.freeze_panes(1, 0)
+                sheet.set_column(0, len(table.columns) - 1, 18)
+    return buffer.getvalue()

@@ -1,0 +1,78 @@
+"""The fields that describe a study, for importing and for editing."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any
+
+import streamlit as st
+
+from controlbank.vocabulary import DAY_ZERO, UNITS
+from registry.studies import Study
+
+
+def ask_pooling_details(
+    banked: Iterable[Study], current: Mapping[str, Any], in_files: Iterable[str] = ()
+) -> dict[str, Any]:
+    """The details that change results. Those that the files state are not asked for."""
+    models = sorted({study.tumour_model for study in banked if study.tumour_model and not study.simulated})
+    model, day_zero, dosing, units = st.columns(4)
+
+    def unless_in_files(name: str) -> dict[str, Any]:
+        return {"disabled": True, "placeholder": "From the file"} if name in in_files else {"placeholder": "Unknown"}
+
+    return {
+        "tumour_model": _choose(
+            model,
+            "Tumour model",
+            models,
+            current.get("tumour_model"),
+            accept_new_options=True,
+            help="Choose one, or type a new name. Only studies of one model share their controls.",
+            **unless_in_files("tumour_model"),
+        ),
+        "day_zero": _choose(
+            day_zero,
+            "Day 0 is",
+            list(DAY_ZERO),
+            current.get("day_zero"),
+            format_func=DAY_ZERO.get,
+            placeholder="Unknown",
+            help="Only studies that count days from the same event share their controls.",
+        ),
+        "dosing_start_day": dosing.number_input(
+            "Dosing starts on day",
+            value=current.get("dosing_start_day"),
+            step=1.0,
+            format="%g",
+            help="Only later measurements can show a response.",
+            **unless_in_files("dosing_start_day"),
+        ),
+        "units": _choose(
+            units,
+            "Volumes are in",
+            list(UNITS),
+            current.get("units"),
+            format_func=UNITS.get,
+            **unless_in_files("units") | ({} if "units" in in_files else {"placeholder": UNITS["mm3"]}),
+        ),
+    }
+
+
+def ask_descriptive_details(current: Mapping[str, Any]) -> dict[str, Any]:
+    when, site, strain, tags = st.columns(4)
+    return {
+        "study_date": when.date_input(
+            "Study date", current.get("study_date"), min_value=date(1970, 1, 1), format="YYYY-MM-DD"
+        ),
+        "site": site.text_input("Site", current.get("site") or ""),
+        "strain": strain.text_input("Strain", current.get("strain") or ""),
+        "tags": tags.multiselect(
+            "Tags", current.get("tags", []), current.get("tags"), accept_new_options=True, placeholder="Type to add"
+        ),
+        "notes": st.text_area("Notes", current.get("notes") or "", height=70),
+    }
+
+
+def _choose(place: Any, label: str, options: list[str], current: str | None, **more: Any) -> str | None:
+    options = options if current in (None, *options) else [str(current), *options]
+    return place.selectbox(label, options, None if current is None else options.index(current), **more)

@@ -1,0 +1,76 @@
+"""Show figures, tables and lists of links."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from controlbank.figures.results import Exhibit
+from controlbank.figures.style import CONFIG, Figure
+from controlbank.reports.tables import TITLES, for_reading, to_csv, to_xlsx
+from controlbank.widgets.text import escape
+from controlbank.workflows.studies import matching
+
+
+def show_figure(figure: Figure, key: str, **options: Any) -> Any:
+    # The tests validate every figure; doing it here too would double the time to draw a page.
+    unchecked = go.Figure(figure, _validate=False)
+    return st.plotly_chart(unchecked, key=key, config=CONFIG, height=figure["layout"]["height"], **options)
+
+
+def show_exhibits(exhibits: Iterable[Exhibit]) -> None:
+    for exhibit in exhibits:
+        st.subheader(exhibit.title, anchor=False)
+        st.caption(exhibit.caption)
+        show_figure(exhibit.figure, exhibit.title)
+
+
+def show_table(name: str, table: pd.DataFrame, *, title: str | None = None) -> None:
+    """A titled table with its downloads, which keep every column and digit."""
+    st.subheader(title or TITLES[name], anchor=False)
+    if table.empty:
+        st.caption("None.")
+        return
+    st.dataframe(for_reading(table), hide_index=True, placeholder="")
+    download_buttons(name, table)
+
+
+def download_buttons(name: str, table: pd.DataFrame) -> None:
+    formats = {"csv": lambda: to_csv(table, for_spreadsheet=True), "xlsx": lambda: to_xlsx({name: table})}
+    with st.container(horizontal=True):
+        for suffix, content in formats.items():
+            file_name = f"{name}.{suffix}"
+            st.download_button(
+                suffix.upper(),
+                content,
+                file_name,
+                key=file_name,
+                on_click="ignore",
+                type="tertiary",
+                icon=":material/download:",
+            )
+
+
+def show_facts(facts: Mapping[str, object]) -> None:
+    st.markdown("  \n".join(f"**{name}:** {escape(value)}" for name, value in facts.items()))
+
+
+def show_links(table: pd.DataFrame, page: str, id_column: str) -> None:
+    """A table in which each row links to its own page."""
+    shown = for_reading(table)
+    shown.insert(0, "Page", [f"{page}?{urlencode({'id': value})}" for value in table[id_column]])
+    link = st.column_config.LinkColumn("", display_text="Open", width=60, pinned=True)
+    st.dataframe(shown, hide_index=True, placeholder="", column_config={"Page": link})
+
+
+def filter_table(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
+    """A search box, and a filter for each of these columns by label. The search lives in the URL."""
+    search, *others = st.columns([2, *[1] * len(columns)])
+    shown = matching(table, search.text_input("Search", key="search", bind="query-params", placeholder="Any words"))
+    for place, (column, label) in zip(others, columns.items(), strict=True):
+        if chosen := place.multiselect(label, sorted(table[column].dropna().unique()), placeholder="All"):
+            shown = shown[shown[column].isin(chosen)]
+    return shown

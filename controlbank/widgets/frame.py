@@ -1,0 +1,52 @@
+"""What surrounds every page: the bank, its worker, and errors shown as messages."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from controlbank.errors import ERRORS, InputError
+from controlbank.widgets.text import escape
+from controlbank.workflows.banks import default_path, open_bank
+from controlbank.workflows.jobs import ensure_worker
+from registry.bank import Bank
+
+
+def current_bank() -> Bank:
+    return _open(default_path())
+
+
+def run_page(page: Callable[[], None]) -> None:
+    with showing_errors():
+        ensure_worker(current_bank())
+    with showing_errors():
+        if message := st.session_state.pop("done", None):
+            st.toast(escape(message))
+        page()
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    try:
+        yield
+    except ERRORS as error:
+        st.error(escape(error))
+
+
+def done(message: str) -> None:
+    """Redraw the page after a change to the bank, and confirm it."""
+    st.session_state["done"] = message
+    st.rerun()
+
+
+def number_in_url(name: str) -> int | None:
+    text = st.query_params.get(name)
+    if text is not None and not (text.isdecimal() and len(text) < 10):
+        raise InputError(f"This link is damaged: its {name} is “{text}”, which is not a number.")
+    return None if text is None else int(text)
+
+
+@st.cache_resource(show_spinner=False, validate=lambda bank: bank.path.exists())
+def _open(path: Path) -> Bank:
+    return open_bank(path)

@@ -1,0 +1,95 @@
+"""The background worker: one process for each bank, which runs its queued jobs in order."""
+
+import logging
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from filelock import Timeout
+
+from analysis.efficacy.fit import MODEL as EFFICACY_MODEL
+from analysis.growth.fit import MODELS as GROWTH_MODELS
+from analysis.sampling.sampler import warm_up
+from controlbank.errors import ERRORS
+from controlbank.workflows.classification import compute, save
+from controlbank.workflows.fits import software_versions
+from controlbank.workflows.jobs import POLL_SECONDS, progress_file, worker_lock, write_progress
+from controlbank.workflows.requests import Request, read_request
+from registry import jobs
+from registry.bank import Bank
+from registry.jobs import Job
+
+_DIED = "The worker stopped while running this analysis. Nothing was stored: run it again."
+
+
+class _CancelledError(Exception):
+    pass
+
+
+def serve(bank: Bank) -> None:
+    """Run jobs until the queue is empty and the process that started this one has gone."""
+    parent = threading.Thread(target=os.read, args=(0, 1), daemon=True)
+    parent.start()
+    threading.Thread(target=_prepare_models, daemon=True).start()
+    with bank.write() as session:
+        for job in jobs.list_unfinished_jobs(session):
+            if job.state == "running":  # Only one worker runs at a time, so its own is dead.
+                jobs.advance_job(session, job.id, "failed", error=_DIED)
+    while True:
+        while claimed := _claim(bank):
+            _run(bank, *claimed)
+        while not any(bank.work_folder.glob("*.progress")):
+            if not parent.is_alive() or not bank.path.exists():
+                return
+            time.sleep(POLL_SECONDS)
+
+
+def _prepare_models() -> None:
+    software_versions()
+    with suppress(*ERRORS):  # A job that needs the model meets the same error, and shows it.
+        for name in (GROWTH_MODELS["two-stage"], EFFICACY_MODEL, GROWTH_MODELS["linear"]):
+            warm_up(name)
+
+
+def _claim(bank: Bank) -> tuple[Job, Request] | None:
+    with bank.write() as session:
+        for job in jobs.list_unfinished_jobs(session):
+            jobs.advance_job(session, job.id, "running")
+            progress_file(bank, job.id).touch()
+            return job, read_request(session, job.request)
+        for stale in bank.work_folder.glob("*.progress"):
+            stale.unlink(missing_ok=True)
+    return None
+
+
+def _run(bank: Bank, job: Job, request: Request) -> None:
+    def progress(stage: str, share: float) -> None:
+        try:
+            write_progress(bank, job.id, stage, share)
+        except FileNotFoundError:
+            raise _CancelledError from None
+
+    try:
+        results = compute(bank, request, progress)
+        with bank.write() as session:
+            session.user = job.created_by
+            if not jobs.read_job(session, job.id).has_ended:
+                jobs.advance_job(session, job.id, "done", analysis_id=save(session, results))
+    except _CancelledError:
+        pass
+    except Exception as error:
+        if not isinstance(error, ERRORS):
+            logging.exception("Job %d failed", job.id)
+        cause = str(error) if isinstance(error, ERRORS) else f"An unexpected error ended the analysis: {error!r}"
+        with bank.write() as session:
+            jobs.advance_job(session, job.id, "failed", error=cause)
+    progress_file(bank, job.id).unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    the_bank = Bank(sys.argv[1])
+    # The short wait rides out another process that is only probing the lock.
+    with suppress(Timeout), worker_lock(the_bank).acquire(timeout=1):
+        serve(the_bank)

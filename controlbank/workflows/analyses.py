@@ -1,0 +1,172 @@
+"""Find and reopen stored analyses."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from analysis.classes import CLASSES, count_classes
+from analysis.growth.measurements import ANIMAL
+from analysis.growth.settings import Settings
+from analysis.sampling.posterior import Posterior
+from controlbank.errors import InputError
+from controlbank.workflows.fits import read_posterior
+from controlbank.workflows.inputs import Inputs, Selection, read_inputs
+from controlbank.workflows.studies import matching
+from registry import analyses, exclusions, fits, studies
+from registry.analyses import AnalysisRecord
+from registry.bank import Bank
+from registry.fits import Fit
+from registry.session import Session
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A stored classification. Its numbers never change; `changes` says how its inputs since have."""
+
+    record: AnalysisRecord
+    inputs: Inputs
+    results: dict[str, pd.DataFrame]
+    fits: dict[str, Fit]
+    changes: list[str]
+
+    def __repr__(self) -> str:
+        return f"<Analysis {self.id}: {', '.join(self.record.study_ids)}>"
+
+    @property
+    def id(self) -> int:
+        return self.record.id
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**self.record.settings)
+
+    @property
+    def end_day(self) -> float:
+        return self.record.settings["end_day"]
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        return self.results["classes"]
+
+    @property
+    def band(self) -> pd.DataFrame:
+        return self.results["band"]
+
+    @property
+    def efficacy(self) -> pd.DataFrame:
+        """A verdict for each treated arm of each study."""
+        return self.results["efficacy"].dropna(subset="study_id")
+
+    @property
+    def pooled_efficacy(self) -> pd.DataFrame:
+        """A verdict for each treatment that several of the studies share."""
+        efficacy = self.results["efficacy"]
+        return efficacy[efficacy["study_id"].isna()].drop(columns="study_id").reset_index(drop=True)
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        return self.fits["control"].parameters
+
+    @property
+    def animal_summary(self) -> pd.DataFrame:
+        """The number and percentage of each arm's animals in each class."""
+        arm = ["study_id", "treatment"]
+        counts = count_classes(self.classes).set_index(arm)[list(CLASSES)].rename_axis(columns="classification")
+        summary = counts.stack().reset_index().rename(columns={0: "animals"})
+        return summary.assign(percent=100 * summary["animals"] / summary.groupby(arm)["animals"].transform("sum"))
+
+    @property
+    def diagnostics(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "model": name,
+                "fit": fit.id,
+                "max_rhat": fit.parameters["rhat"].max(),
+                "min_ess": fit.parameters["ess_bulk"].min(),
+                "divergences": fit.divergences,
+                "attempts": fit.attempts,
+            }
+            for name, fit in self.fits.items()
+        )
+
+    @cached_property
+    def selection(self) -> Selection:
+        return self.inputs.select(self.settings.min_points)
+
+    @cached_property
+    def classified_rows(self) -> pd.DataFrame:
+        """The measurements of the classified animals, each with its animal's class."""
+        return self.selection.new_rows.merge(self.classes[[*ANIMAL, "classification"]])
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, by the name of its CSV file."""
+        used = [(role, s) for role in ("new", "history") for s in getattr(self.inputs, role)]
+        described = ["study_id", "revision", "tumour_model", "day_zero", "dosing_start_day", "simulated"]
+        excluded = ["study_id", "treatment", "animal_id", "day", "reason", "created_by", "created_at"]
+        return {
+            "classes": self.classes,
+            "efficacy": self.efficacy,
+            "pooled_efficacy": self.pooled_efficacy,
+            "animal_summary": self.animal_summary,
+            "probabilities": self.results["probabilities"],
+            "odds_ratios": self.results["odds_ratios"],
+            "band": self.band,
+            "parameters": self.parameters,
+            "diagnostics": self.diagnostics,
+            "studies": pd.DataFrame(
+                {name: getattr(s, name) for name in described} | {"role": role} for role, s in used
+            ),
+            "exclusions": pd.DataFrame([asdict(e) for e in self.inputs.exclusions], columns=excluded),
+            "left_out": self.results["left_out"],
+            "measurements": self.inputs.rows,
+        }
+
+
+def open_analysis(bank: Bank, analysis_id: int) -> Analysis:
+    with bank.read() as session:
+        record = analyses.read_analysis(session, analysis_id)
+        inputs = read_inputs(session, record.inputs)
+        return Analysis(
+            record,
+            inputs,
+            analyses.read_results(session, analysis_id),
+            {name: fits.read_fit(session, fit_id) for name, fit_id in record.fits.items()},
+            _changes_since(session, inputs),
+        )
+
+
+def read_record(bank: Bank, analysis_id: int) -> AnalysisRecord:
+    """An analysis's inputs and settings, without its results."""
+    with bank.read() as session:
+        return analyses.read_analysis(session, analysis_id)
+
+
+def list_analyses(bank: Bank, search: str = "") -> pd.DataFrame:
+    """A row per analysis, newest first. Every word of `search` must appear in the row."""
+    with bank.read() as session:
+        return matching(analyses.list_analyses(session), search)
+
+
+def read_draws(bank: Bank, analysis: Analysis, model: str = "control") -> Posterior:
+    """The posterior draws of one of the analysis's models."""
+    if model not in analysis.fits:
+        raise InputError(f"Analysis {analysis.id} has the models {', '.join(analysis.fits)}.")
+    with bank.read() as session:
+        return read_posterior(session, analysis.fits[model].id)
+
+
+def _changes_since(session: Session, inputs: Inputs) -> list[str]:
+    used = {study.study_id: study for study in [*inputs.new, *inputs.history]}
+    latest = {study.study_id: study for study in studies.list_revisions(session, list(used))}
+    active = exclusions.list_active_exclusions(session, list(used))
+    return [
+        *(
+            f"Study {study_id} has been {'retired' if study.retired else 'revised'}."
+            for study_id, study in latest.items()
+            if study != used[study_id]
+        ),
+        *(f"Study {e.study_id} now excludes {e.target}." for e in active if e not in inputs.exclusions),
+        *(f"Study {e.study_id} no longer excludes {e.target}." for e in inputs.exclusions if e not in active),
+    ]

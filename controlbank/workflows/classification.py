@@ -1,0 +1,109 @@
+"""Run a classification: fit the controls, classify each tumour, judge each arm, store it all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from analysis.efficacy import fit as efficacy
+from analysis.efficacy.verdicts import judge_efficacy
+from analysis.growth import fit as growth
+from analysis.growth.classify import classify as classify_animals
+from analysis.growth.measurements import ANIMAL
+from analysis.growth.settings import Settings
+from analysis.progress import Progress, silent
+from analysis.sampling.posterior import Posterior
+from controlbank.workflows.analyses import Analysis, open_analysis
+from controlbank.workflows.fits import FitStore, software_versions
+from controlbank.workflows.inputs import History, gather_inputs
+from controlbank.workflows.notes import write_notes
+from controlbank.workflows.requests import Request, make_request
+from registry import analyses, audit
+from registry.analyses import AnalysisRecord
+from registry.bank import Bank
+from registry.session import Session
+
+
+@dataclass(frozen=True)
+class Results:
+    """A finished classification that is not yet stored."""
+
+    request: Request
+    tables: dict[str, pd.DataFrame]
+    fits: FitStore
+
+
+def classify(
+    bank: Bank,
+    study_ids: str | Sequence[str],
+    *,
+    history: History = "auto",
+    progress: Progress = silent,
+    **settings: Any,
+) -> Analysis:
+    """Classify the studies' tumours and judge their arms, in this process.
+
+    `history` is "auto", "none" or a list of study ids. `settings` are the fields of `Settings`.
+    Asking again for the same thing returns the stored analysis.
+    """
+    request = make_request(gather_inputs(bank, study_ids, history), Settings(**settings))
+    with bank.read() as session:
+        analysis_id = analyses.find_analysis(session, request.key)
+    if analysis_id is None:
+        results = compute(bank, request, progress)
+        with bank.write() as session:
+            analysis_id = save(session, results)
+    return open_analysis(bank, analysis_id)
+
+
+def compute(bank: Bank, request: Request, progress: Progress) -> Results:
+    settings, selection, store = request.settings, request.selection, FitStore(bank)
+    assert settings.end_day is not None
+    controls = growth.control_rows(selection.rows, end_day=settings.end_day, floor=settings.floor)
+    posterior = store.obtain(
+        "control",
+        controls,
+        [settings.growth_model, settings.seed, growth.MODEL_VERSION],
+        lambda: growth.fit_controls(controls, settings.growth_model, seed=settings.seed, progress=progress),
+    )
+    progress("Classifying each tumour", 0)
+    dosing_starts = {study.study_id: study.dosing_start_day for study in request.inputs.new}
+    classified = classify_animals(selection.new_rows, controls, posterior, settings, dosing_starts)
+
+    def fit_efficacy(name: str, groups: pd.DataFrame) -> Posterior:
+        return store.obtain(
+            name,
+            groups,
+            ["ordered logistic", settings.seed, efficacy.MODEL_VERSION],
+            lambda: efficacy.fit_efficacy(groups, seed=settings.seed, progress=progress),
+        )
+
+    tables = judge_efficacy(classified.classes, settings.rules, fit_efficacy, seed=settings.seed)
+    animals = selection.new_rows[ANIMAL].drop_duplicates().merge(classified.classes, how="left")
+    dropped = animals.loc[animals["classification"].isna(), ANIMAL]
+    left_out = pd.concat([selection.left_out, dropped.assign(reason="No measurement on the days that count")])
+    tables |= {"classes": classified.classes, "band": classified.band, "left_out": left_out}
+    return Results(request, tables, store)
+
+
+def save(session: Session, results: Results) -> int:
+    """Store an analysis with its fits, unless the same one was stored meanwhile."""
+    request, inputs = results.request, results.request.inputs
+    if analysis_id := analyses.find_analysis(session, request.key):
+        return analysis_id
+    record = AnalysisRecord(
+        id=session.next_id("analyses"),
+        key=request.key,
+        study_ids=inputs.new_ids,
+        tumour_model=next((study.tumour_model for study in inputs.new if study.tumour_model), None),
+        simulated=inputs.new[0].simulated,
+        fits=results.fits.save(session),
+        notes=write_notes(request, results.tables),
+        versions=software_versions(),
+        **request.record,
+        **session.stamp,
+    )
+    analyses.add_analysis(session, record, results.tables)
+    audit.record_changes(session, audit.Change("classify", inputs.new_ids, f"Analysis {record.id}"))
+    return record.id

@@ -1,0 +1,80 @@
+"""What users say about a study, checked the same way on import and on editing."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any, TypedDict
+
+from controlbank.errors import InputError, name_some
+from controlbank.readers.columns import as_text
+from controlbank.vocabulary import DAY_ZERO, TRAILING_ZEROS, UNITS
+from registry.studies import Study
+
+
+class Details(TypedDict, total=False):
+    """None means unknown."""
+
+    tumour_model: str | None
+    day_zero: str | None
+    dosing_start_day: float | None
+    control_arms: list[str]
+    units: str
+    trailing_zeros: str | None
+    study_date: date | None
+    site: str | None
+    strain: str | None
+    tags: list[str]
+    notes: str | None
+    historical: bool
+
+
+def apply_details(study: Study, details: Mapping[str, Any], known_models: Iterable[str | None]) -> Study:
+    """The study with those details, tidied. A tumour model takes the spelling that the bank has."""
+    if unknown := sorted(details.keys() - Details.__annotations__.keys()):
+        raise InputError(f"A study has no detail “{unknown[0]}”. It has {', '.join(Details.__annotations__)}.")
+    study = replace(study, **details)
+    for name, choices in [("day_zero", DAY_ZERO), ("trailing_zeros", TRAILING_ZEROS), ("units", UNITS)]:
+        if getattr(study, name) not in (*choices, *([] if name == "units" else [None])):
+            raise InputError(f"Study {study.study_id}: {name} must be one of {', '.join(choices)}.")
+    if absent := [arm for arm in study.control_arms if arm not in study.arms]:
+        raise InputError(f"Study {study.study_id} has no arm “{absent[0]}”. It has {name_some(study.arms)}.")
+
+    model = as_text(study.tumour_model)
+    spellings = {known.casefold(): known for known in known_models if known}
+    return replace(
+        study,
+        tumour_model=spellings.get(model.casefold(), model) or None,
+        dosing_start_day=_dosing_start(study),
+        control_arms=sorted(set(study.control_arms)),
+        site=as_text(study.site) or None,
+        strain=as_text(study.strain) or None,
+        tags=sorted({as_text(tag) for tag in study.tags} - {""}),
+        notes=(study.notes or "").strip() or None,
+    )
+
+
+def describe_changes(before: Study, after: Study) -> str:
+    def show(value: Any) -> str:
+        if isinstance(value, list):
+            return ", ".join(value) or "none"
+        return "unknown" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+    return "; ".join(
+        f"{name.replace('_', ' ')} from {show(getattr(before, name))} to {show(getattr(after, name))}"
+        for name in Details.__annotations__
+        if getattr(before, name) != getattr(after, name)
+    )
+
+
+def _dosing_start(study: Study) -> float | None:
+    start = study.dosing_start_day
+    if start is not None and not math.isfinite(start):
+        raise InputError(f"Study {study.study_id}: the dosing start must be a day, not {start}.")
+    if study.day_zero != "dosing":
+        return None if start is None else float(start)
+    if start:
+        raise InputError(
+            f"Study {study.study_id}: day 0 is the start of dosing, so dosing cannot start on day {start:g}."
+        )
+    return 0.0

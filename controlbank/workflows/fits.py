@@ -1,0 +1,73 @@
+"""Reuse a stored fit where the same request has been fitted before."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.sampling.posterior import Posterior
+from controlbank import __version__
+from registry import fits
+from registry.bank import Bank
+from registry.session import Session
+
+_LIBRARIES = ("pymc", "pytensor", "nutpie", "numba", "arviz-stats", "numpy", "scipy", "pandas", "duckdb")
+
+
+def digest(*parts: Any) -> str:
+    """A hash of tables and JSON values."""
+    text = json.dumps(parts, sort_keys=True, default=lambda table: table.to_dict("list"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@cache
+def software_versions() -> dict[str, str]:
+    return {"controlbank": __version__, "python": platform.python_version()} | {
+        name: version(name) for name in _LIBRARIES
+    }
+
+
+class FitStore:
+    """One analysis's fits. New ones are held until `save`, so the bank is free while sampling."""
+
+    def __init__(self, bank: Bank) -> None:
+        self._bank = bank
+        self._fits: dict[str, tuple[str, Posterior]] = {}
+
+    def obtain(self, name: str, rows: pd.DataFrame, settings: list[Any], fit: Callable[[], Posterior]) -> Posterior:
+        """`rows` and `settings` must be everything that `fit` depends on."""
+        key = digest(rows, settings)
+        with self._bank.read() as session:
+            fit_id = fits.find_fit(session, key)
+            stored = None if fit_id is None else read_posterior(session, fit_id)
+        posterior = stored or fit()
+        self._fits[name] = key, posterior
+        return posterior
+
+    def save(self, session: Session) -> dict[str, int]:
+        """Store the fits that the bank lacks, and return every fit's id by name."""
+        return {
+            name: fits.find_fit(session, key)
+            or fits.add_fit(
+                session,
+                key,
+                parameters=posterior.summary,
+                draws=np.stack(list(posterior.draws.values())),
+                divergences=posterior.divergences,
+                attempts=posterior.attempts,
+                versions=software_versions(),
+            )
+            for name, (key, posterior) in self._fits.items()
+        }
+
+
+def read_posterior(session: Session, fit_id: int) -> Posterior:
+    fit = fits.read_fit(session, fit_id)
+    draws = dict(zip(fit.parameters["parameter"], fits.read_draws(session, fit), strict=True))
+    return Posterior(draws, fit.parameters, fit.divergences, fit.attempts)

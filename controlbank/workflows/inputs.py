@@ -1,0 +1,153 @@
+"""Gather and check what a classification will use, before anything is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import pandas as pd
+
+from analysis.growth.measurements import ANIMAL, drop_sparse_animals, suggest_consecutive, suggest_end_day
+from analysis.growth.settings import Settings
+from controlbank.errors import InputError, name_some
+from controlbank.workflows.history import copied_controls, matching_history, obstacle_to_pooling
+from controlbank.workflows.studies import pick_studies, read_current
+from registry import exclusions, studies
+from registry.bank import Bank
+from registry.exclusions import Exclusion
+from registry.session import Session
+from registry.studies import Study
+
+MIN_CONTROLS = 4
+
+History = Literal["auto", "none"] | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Fixed revisions of the new and historical studies, with the exclusions then in force.
+
+    `rows` has every measurement of the new studies and the controls of the historical ones.
+    """
+
+    new: list[Study]
+    history: list[Study]
+    exclusions: list[Exclusion]
+    rows: pd.DataFrame
+
+    @property
+    def new_ids(self) -> list[str]:
+        return [study.study_id for study in self.new]
+
+    @property
+    def reference(self) -> dict[str, Any]:
+        """Enough to read these same inputs again at any later time."""
+        return {
+            "new": {study.study_id: study.revision for study in self.new},
+            "history": {study.study_id: study.revision for study in self.history},
+            "exclusions": [exclusion.id for exclusion in self.exclusions],
+        }
+
+    @cached_property
+    def copies(self) -> pd.DataFrame:
+        return copied_controls(self.rows, self.new_ids)
+
+    def select(self, min_points: int) -> "Selection":
+        rows = self.rows
+        if len(self.copies):
+            rows = rows[rows[ANIMAL].merge(self.copies, how="left")["original"].isna().to_numpy()]
+        kept, sparse = drop_sparse_animals(rows[~rows["excluded"]], min_points)
+        left_out = [
+            sparse[ANIMAL].assign(
+                reason=[f"Only {n} of the {min_points} measurements needed" for n in sparse["measurements"]]
+            ),
+            self.copies[ANIMAL].assign(
+                reason=[f"The same measurements as a control of study {s}" for s in self.copies["original"]]
+            ),
+        ]
+        is_new = kept["study_id"].isin(self.new_ids)
+        return Selection(kept, kept[is_new], pd.concat(left_out, ignore_index=True))
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The rows that an analysis uses, those of them from new studies, and the animals left out."""
+
+    rows: pd.DataFrame
+    new_rows: pd.DataFrame
+    left_out: pd.DataFrame
+
+    def complete(self, settings: Settings) -> Settings:
+        """Fill in the suggested end day and m where none is set."""
+        controls = self.new_rows[self.new_rows["is_control"]]
+        if settings.end_day is None and len(controls):
+            settings = replace(settings, end_day=suggest_end_day(controls))
+        if settings.consecutive is None:
+            settings = replace(settings, consecutive=suggest_consecutive(self.new_rows))
+        return settings
+
+
+def gather_inputs(bank: Bank, study_ids: str | Sequence[str], history: History = "auto") -> Inputs:
+    """The studies as they are now. History is all matching studies, none, or those named."""
+    with bank.read() as session:
+        banked = studies.list_studies(session)
+        new = pick_studies(banked, sorted([study_ids] if isinstance(study_ids, str) else study_ids))
+        if not new:
+            raise InputError("Name at least one study to classify.")
+        if history == "auto":
+            past = matching_history(banked, new)
+        else:
+            named = [] if history == "none" else [history] if isinstance(history, str) else history
+            past = [study for study in pick_studies(banked, sorted(named)) if study not in new]
+        if obstacle := obstacle_to_pooling([*new, *past]):
+            raise InputError(obstacle)
+        rows, active = read_current(session, new, past)
+    return Inputs(new, past, active, rows)
+
+
+def read_inputs(session: Session, reference: dict[str, Any]) -> Inputs:
+    """The inverse of `Inputs.reference`."""
+    wanted = reference["new"] | reference["history"]
+    used = [s for s in studies.list_revisions(session, list(wanted)) if s.revision == wanted[s.study_id]]
+    return Inputs(
+        [study for study in used if study.study_id in reference["new"]],
+        [study for study in used if study.study_id in reference["history"]],
+        exclusions.read_exclusions(session, reference["exclusions"]),
+        studies.read_measurements(session, wanted, reference["exclusions"], list(reference["history"])),
+    )
+
+
+def check_sufficient(inputs: Inputs, selection: Selection, settings: Settings) -> None:
+    """Refuse to classify without enough controls. `settings` are complete."""
+    for study_id, original in inputs.copies[["study_id", "original"]].itertuples(index=False):
+        if study_id in inputs.new_ids:
+            raise InputError(
+                f"Studies {original} and {study_id} share control animals, which would count twice. "
+                "Classify them separately."
+            )
+    controls = selection.rows[selection.rows["is_control"]]
+    if absent := sorted(set(inputs.new_ids) - set(controls["study_id"])):
+        raise InputError(
+            f"Study {name_some(absent)} has no control animal left with at least {settings.min_points} "
+            "measurements. Each new study needs one: check its exclusions."
+        )
+    assert settings.end_day is not None
+    controls = controls[controls["day"] <= settings.end_day]
+    days = controls.groupby("study_id")["day"].nunique().reindex(inputs.new_ids, fill_value=0)
+    if early := days.index[days < 2].tolist():
+        raise InputError(
+            f"The controls of study {name_some(early)} were measured on fewer than 2 days up to the end day, "
+            f"{settings.end_day:g}. Choose a later end day."
+        )
+    if (count := len(controls.drop_duplicates(ANIMAL))) < MIN_CONTROLS:
+        raise InputError(
+            f"Classification needs at least {MIN_CONTROLS} control animals, history included, and there "
+            f"are {count}. Bank other studies with the same tumour model and meaning of day 0."
+        )
+    if (controls["tumour_volume"] <= settings.floor).mean() > 0.9:
+        raise InputError(
+            f"Nearly all control volumes are at or below the floor of {settings.floor:g} mm³, so growth "
+            "cannot be modelled. If they are in cm³, correct the study's units (--units cm3)."
+        )
+    if settings.cutoff_day is not None and settings.cutoff_day <= selection.new_rows["day"].min():
+        raise InputError(f"The cut-off, day {settings.cutoff_day:g}, leaves no measurement to classify by.")

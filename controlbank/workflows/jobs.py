@@ -1,0 +1,136 @@
+"""Hand a classification to the background worker, follow it, or cancel it.
+
+The bank holds each job's state. An unfinished job also has a small progress file in the bank's
+work folder, so that neither the worker nor a waiting page has to keep opening the bank.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from analysis.growth.settings import Settings
+from controlbank.errors import InputError
+from controlbank.workflows.inputs import History, gather_inputs
+from controlbank.workflows.requests import Request, make_request
+from registry import analyses, jobs
+from registry.bank import Bank
+from registry.jobs import Job
+
+POLL_SECONDS = 0.02
+_WAITING = "Waiting for the worker"
+_LINE_WIDTH = 200
+
+_workers: dict[Path, subprocess.Popen[bytes]] = {}
+_starting = threading.Lock()
+
+
+def submit(bank: Bank, study_ids: str | Sequence[str], *, history: History = "auto", **settings: Any) -> int:
+    """Like `classify`, but in the background. Returns the job's id."""
+    return submit_request(bank, make_request(gather_inputs(bank, study_ids, history), Settings(**settings)))
+
+
+def submit_request(bank: Bank, request: Request) -> int:
+    with bank.write() as session:
+        job_id = jobs.add_job(session, request.key, request.inputs.new_ids, request.record)
+        if analysis_id := analyses.find_analysis(session, request.key):
+            jobs.advance_job(session, job_id, "done", analysis_id=analysis_id)
+        else:
+            progress_file(bank, job_id).touch()
+    ensure_worker(bank)
+    return job_id
+
+
+def read_job(bank: Bank, job_id: int) -> Job:
+    with bank.read() as session:
+        return jobs.read_job(session, job_id)
+
+
+def list_unfinished_jobs(bank: Bank) -> list[Job]:
+    with bank.read() as session:
+        return jobs.list_unfinished_jobs(session)
+
+
+def cancel_job(bank: Bank, job_id: int) -> Job:
+    """Stop a job. Nothing of it is stored. A job that has already ended is left as it is."""
+    with bank.write() as session:
+        jobs.advance_job(session, job_id, "cancelled")
+        job = jobs.read_job(session, job_id)
+    progress_file(bank, job_id).unlink(missing_ok=True)
+    return job
+
+
+def follow_job(bank: Bank, job_id: int) -> Iterator[tuple[str, float]]:
+    """Yield the job's stage and the share of it that is done, many times a second, until it ends."""
+    path = progress_file(bank, job_id)
+    while path.exists() or _is_unfinished(bank, job_id):
+        ensure_worker(bank)
+        try:
+            share, _, stage = path.read_text(encoding="utf-8").strip().partition(" ")
+        except FileNotFoundError:
+            continue
+        yield stage or _WAITING, float(share or 0)
+        time.sleep(POLL_SECONDS)
+
+
+def wait_for_job(bank: Bank, job_id: int) -> Job:
+    """Block until the job is done, has failed or is cancelled."""
+    for _ in follow_job(bank, job_id):
+        pass
+    return read_job(bank, job_id)
+
+
+def ensure_worker(bank: Bank) -> None:
+    """Start the bank's worker unless one is running. It compiles the models while it is idle."""
+    with _starting:
+        ours = _workers.get(bank.path)
+        if ours and ours.poll() is None:
+            return
+        try:
+            with worker_lock(bank).acquire(blocking=False):
+                pass
+        except Timeout:
+            return
+        log_path = bank.work_folder / "worker.log"
+        if ours and ours.returncode > 0:
+            del _workers[bank.path]
+            raise InputError(f"The background worker stopped with an error. See {log_path}, then try again.")
+        with log_path.open("ab") as log:
+            # Its own session lets it outlive a restart of the app. Our end of its input closes
+            # when we exit, which tells it to leave once the queue is empty.
+            _workers[bank.path] = subprocess.Popen(  # noqa: S603
+                [sys.executable, "-P", "-m", "controlbank.worker", str(bank.path)],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
+            )
+
+
+def worker_lock(bank: Bank) -> BaseFileLock:
+    return FileLock(bank.work_folder / "worker.lock")
+
+
+def progress_file(bank: Bank, job_id: int) -> Path:
+    return bank.work_folder / f"{job_id}.progress"
+
+
+def write_progress(bank: Bank, job_id: int, stage: str, share: float) -> None:
+    """Raises FileNotFoundError once the job has been cancelled."""
+    with progress_file(bank, job_id).open("r+", encoding="utf-8") as file:
+        file.write(f"{share:.3f} {stage}".ljust(_LINE_WIDTH))  # One write, so it is never seen half done.
+
+
+def _is_unfinished(bank: Bank, job_id: int) -> bool:
+    """Ask the bank, and put back the progress file if the work folder was lost."""
+    with bank.read() as session:
+        if unfinished := not jobs.read_job(session, job_id).has_ended:
+            progress_file(bank, job_id).touch()
+    return unfinished

@@ -1,0 +1,38 @@
+"""A classification that has been checked, and is ready to run now or in the background."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from analysis import METHOD_VERSION
+from analysis.growth.settings import Settings
+from controlbank.workflows.fits import digest
+from controlbank.workflows.inputs import Inputs, Selection, check_sufficient, read_inputs
+from registry.session import Session
+
+
+@dataclass(frozen=True)
+class Request:
+    inputs: Inputs
+    selection: Selection
+    settings: Settings
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return {"inputs": self.inputs.reference, "settings": asdict(self.settings)}
+
+    @property
+    def key(self) -> str:
+        return digest(self.record, METHOD_VERSION)
+
+
+def make_request(inputs: Inputs, settings: Settings) -> Request:
+    selection = inputs.select(settings.min_points)
+    settings = selection.complete(settings)
+    check_sufficient(inputs, selection, settings)
+    return Request(inputs, selection, settings)
+
+
+def read_request(session: Session, record: dict[str, Any]) -> Request:
+    """The inverse of `Request.record`."""
+    inputs, settings = read_inputs(session, record["inputs"]), Settings(**record["settings"])
+    return Request(inputs, inputs.select(settings.min_points), settings)

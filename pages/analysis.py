@@ -1,0 +1,76 @@
+"""One analysis, or the job that is making it."""
+
+import streamlit as st
+
+import controlbank
+from controlbank.figures import results
+from controlbank.reports import words
+from controlbank.reports.tables import to_xlsx
+from controlbank.widgets.display import show_exhibits, show_facts, show_table
+from controlbank.widgets.frame import current_bank, number_in_url
+from controlbank.widgets.jobs import await_analysis
+from controlbank.widgets.text import escape
+
+analysis_id, job_id = number_in_url("id"), number_in_url("job")
+if analysis_id is None:
+    if job_id is None:
+        st.switch_page("pages/analyses.py")
+    analysis_id = await_analysis(job_id)
+    st.query_params.from_dict({"id": str(analysis_id)})
+analysis = controlbank.open_analysis(current_bank(), analysis_id)
+record = analysis.record
+
+st.title(escape(words.title(analysis)), anchor=False)
+st.caption(escape(f"{words.summary(analysis)} Run by {record.created_by} on {record.created_at:%Y-%m-%d %H:%M} UTC."))
+for caution in words.cautions(analysis):
+    st.warning(escape(caution))
+st.markdown("\n".join(f"- {escape(finding)}" for finding in words.findings(analysis)))
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.download_button(
+        "Download the report", lambda: controlbank.render_report(analysis), f"analysis-{analysis.id}.html", "text/html",
+        on_click="ignore", type="primary", icon=":material/download:",
+    )  # fmt: skip
+    st.download_button(
+        "All tables (xlsx)", lambda: to_xlsx(analysis.tables), f"analysis-{analysis.id}.xlsx",
+        on_click="ignore", icon=":material/download:",
+    )  # fmt: skip
+    again = {"study": record.study_ids, "from": [str(analysis.id)]}
+    st.page_link("pages/classify.py", label="Change the settings", icon=":material/tune:", query_params=again)
+
+verdicts, tumours, controls, comparisons, methods = st.tabs(
+    ["Verdicts", "Tumours", "Controls", "Probabilities and odds", "Data and methods"],
+    key="tab",
+    on_change="rerun",
+    bind="query-params",
+)
+if verdicts.open:
+    with verdicts:
+        show_exhibits(results.verdict_exhibits(analysis))
+        show_table("efficacy", analysis.efficacy)
+        if len(analysis.pooled_efficacy):
+            show_table("pooled_efficacy", analysis.pooled_efficacy)
+        show_table("animal_summary", analysis.animal_summary)
+if tumours.open:
+    with tumours:
+        study_id = st.selectbox("Study", record.study_ids, width=320) if record.study_ids[1:] else record.study_ids[0]
+        show_exhibits(results.tumour_exhibits(analysis, study_id))
+        show_table("classes", analysis.classes[analysis.classes["study_id"] == study_id])
+if controls.open:
+    with controls:
+        show_exhibits(results.control_exhibits(analysis))
+        for name in ("parameters", "band"):
+            show_table(name, analysis.tables[name])
+if comparisons.open:
+    with comparisons:
+        show_exhibits(results.probability_exhibits(analysis))
+        for name in ("probabilities", "odds_ratios"):
+            show_table(name, analysis.tables[name])
+if methods.open:
+    with methods:
+        settings, text = st.columns([1, 2])
+        with settings:
+            show_facts(words.describe_settings(analysis))
+        text.markdown("\n\n".join(map(escape, words.describe_methods(analysis))))
+        for name in ("diagnostics", "studies", "exclusions", "left_out", "measurements"):
+            show_table(name, analysis.tables[name])
+        st.caption(escape(", ".join(f"{name} {version}" for name, version in record.versions.items())))

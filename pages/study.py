@@ -1,0 +1,88 @@
+"""One study: its curves, details, analyses and history of changes."""
+
+import streamlit as st
+
+import controlbank
+from analysis.growth.settings import Settings
+from controlbank.vocabulary import DAY_ZERO, TRAILING_ZEROS
+from controlbank.widgets.details import ask_descriptive_details, ask_pooling_details
+from controlbank.widgets.display import show_links, show_table
+from controlbank.widgets.frame import current_bank, done, showing_errors
+from controlbank.widgets.quality import check_study
+from controlbank.widgets.text import escape
+from controlbank.workflows.studies import banked_studies, read_original_files
+
+if "id" not in st.query_params:
+    st.switch_page("pages/studies.py")
+bank = current_bank()
+found = controlbank.open_study(bank, st.query_params["id"])
+study, name = found.study, found.study.study_id
+
+st.title(escape(name), anchor=False)
+facts = [
+    study.tumour_model or "Tumour model unknown",
+    f"Day 0: {DAY_ZERO.get(study.day_zero or '', 'unknown').lower()}",
+    f"{study.animals} animals",
+    *(study.study_date, study.site, study.strain, *study.tags),
+    study.historical and "historical",
+    f"revision {study.revision}",
+]
+st.caption(escape(" · ".join(str(fact) for fact in facts if fact)))
+if study.simulated:
+    st.info("This study is simulated. It is never pooled with real ones.")
+elif study.notes:
+    st.text(study.notes)
+if study.retired:
+    st.warning("This study is retired: it is kept, but serves in no new analysis.")
+elif st.button("Classify this study", type="primary"):
+    st.switch_page("pages/classify.py", query_params={"study": name})
+
+curves, analyses, details, changes = st.tabs(
+    ["Curves", "Analyses", "Details", "Changes"], key="tab", on_change="rerun", bind="query-params"
+)
+if curves.open:
+    with curves:
+        check_study(study, found.measurements, found.exclusions, Settings())
+        show_table("measurements", found.measurements)
+if analyses.open:
+    with analyses:
+        if found.analyses.empty:
+            st.info("This study has not been classified yet.")
+        else:
+            show_links(found.analyses, "analysis", "id")
+if details.open:
+    with details, st.form(f"details {name} {study.revision}"):
+        edited = ask_pooling_details(banked_studies(bank).values(), vars(study))
+        edited["control_arms"] = st.multiselect("Control arms", study.arms, study.control_arms)
+        if study.trailing_zeros:
+            start = list(TRAILING_ZEROS).index(study.trailing_zeros)
+            edited["trailing_zeros"] = st.radio(
+                "Final volumes of 0 mean that", TRAILING_ZEROS, start, TRAILING_ZEROS.__getitem__
+            )
+        edited |= ask_descriptive_details(vars(study))
+        reason = st.text_input("Reason for the change")
+        if st.form_submit_button("Save as a new revision"):
+            with showing_errors():
+                done(f"{name} is at revision {controlbank.edit_study(bank, name, reason=reason, **edited).revision}.")
+if changes.open:
+    with changes:
+        show_table("changes", found.changes.drop(columns="studies"), title="Audit trail")
+        for number, (file_name, content) in enumerate(read_original_files(bank, study)):
+            st.download_button(
+                escape(f"{file_name}, as received"),
+                content,
+                file_name,
+                key=f"file {number}",
+                icon=":material/download:",
+            )
+        st.subheader("Retire or revert", anchor=False)
+        reason = st.text_input("Reason")
+        with st.container(horizontal=True, vertical_alignment="bottom"), showing_errors():
+            if st.button("Reinstate this study" if study.retired else "Retire this study"):
+                controlbank.retire_study(bank, name, reason=reason, retired=not study.retired)
+                done(f"{name} is {'in use' if study.retired else 'retired'}.")
+            if study.revision > 1:
+                revision = st.selectbox("Earlier revision", range(study.revision - 1, 0, -1), width=160)
+                if st.button("Go back to it"):
+                    controlbank.revert_study(bank, name, revision, reason=reason)
+                    done(f"{name} is as it was in revision {revision}.")

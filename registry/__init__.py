@@ -1,0 +1,1 @@
+"""The DuckDB bank: its schema, its migrations and every SQL statement."""

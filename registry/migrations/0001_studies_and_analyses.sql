@@ -1,0 +1,220 @@
+-- Rows are appended and never changed, except for the state of a job. Times are UTC.
+
+CREATE TABLE audit (
+    id INTEGER NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL,
+    action VARCHAR NOT NULL,
+    study_ids VARCHAR[] NOT NULL,
+    detail VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL
+);
+
+-- Files as received.
+CREATE TABLE uploads (
+    sha256 VARCHAR NOT NULL,
+    file_name VARCHAR NOT NULL,
+    content BLOB NOT NULL
+);
+
+-- Any change to a study is a new revision. `data_revision` is the one that brought its rows.
+CREATE TABLE study_revisions (
+    study_id VARCHAR NOT NULL,
+    revision INTEGER NOT NULL,
+    data_revision INTEGER NOT NULL,
+    data_digest VARCHAR NOT NULL,
+    uploads VARCHAR[] NOT NULL,
+    arms VARCHAR[] NOT NULL,
+    animals INTEGER NOT NULL,
+    control_arms VARCHAR[] NOT NULL,
+    units VARCHAR NOT NULL,
+    trailing_zeros VARCHAR,
+    tumour_model VARCHAR,
+    day_zero VARCHAR,
+    dosing_start_day DOUBLE,
+    study_date DATE,
+    site VARCHAR,
+    strain VARCHAR,
+    tags VARCHAR[] NOT NULL,
+    notes VARCHAR,
+    historical BOOLEAN NOT NULL,
+    simulated BOOLEAN NOT NULL,
+    retired BOOLEAN NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL
+);
+
+CREATE VIEW studies AS
+SELECT * FROM study_revisions
+QUALIFY revision = max(revision) OVER (PARTITION BY study_id);
+
+-- Values as given. The revision says what the units and the trailing zeros mean.
+CREATE TABLE measurements (
+    study_id VARCHAR NOT NULL,
+    data_revision INTEGER NOT NULL,
+    treatment VARCHAR NOT NULL,
+    animal_id VARCHAR NOT NULL,
+    day DOUBLE NOT NULL,
+    volume DOUBLE NOT NULL,
+    is_trailing_zero BOOLEAN NOT NULL
+);
+
+-- No day means the whole animal; no animal means the whole day.
+CREATE TABLE exclusions (
+    id INTEGER NOT NULL,
+    study_id VARCHAR NOT NULL,
+    treatment VARCHAR,
+    animal_id VARCHAR,
+    day DOUBLE,
+    reason VARCHAR NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+CREATE TABLE revocations (
+    exclusion_id INTEGER NOT NULL,
+    reason VARCHAR NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+CREATE VIEW active_exclusions AS
+SELECT * FROM exclusions WHERE id NOT IN (SELECT exclusion_id FROM revocations);
+
+-- `key` is a hash of the fit's input rows, settings, seed and model version.
+CREATE TABLE fits (
+    id INTEGER NOT NULL,
+    key VARCHAR NOT NULL,
+    chains INTEGER NOT NULL,
+    divergences INTEGER NOT NULL,
+    attempts INTEGER NOT NULL,
+    versions VARCHAR NOT NULL,
+    created_at TIMESTAMP NOT NULL
+);
+
+CREATE TABLE parameters (
+    fit_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    parameter VARCHAR NOT NULL,
+    mean DOUBLE NOT NULL,
+    sd DOUBLE NOT NULL,
+    rhat DOUBLE NOT NULL,
+    ess_bulk DOUBLE NOT NULL
+);
+
+-- `draw` counts through all chains, end to end.
+CREATE TABLE draws (
+    fit_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    draw INTEGER NOT NULL,
+    value FLOAT NOT NULL
+);
+
+-- `inputs` names the study revisions and exclusions used; `fits` maps each model to its fit's id.
+-- These, `settings`, `notes` and `versions` are JSON.
+CREATE TABLE analyses (
+    id INTEGER NOT NULL,
+    key VARCHAR NOT NULL,
+    study_ids VARCHAR[] NOT NULL,
+    tumour_model VARCHAR,
+    simulated BOOLEAN NOT NULL,
+    inputs VARCHAR NOT NULL,
+    settings VARCHAR NOT NULL,
+    fits VARCHAR NOT NULL,
+    notes VARCHAR NOT NULL,
+    versions VARCHAR NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+-- An analysis's result tables. `position` keeps their rows in order.
+CREATE TABLE classes (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    study_id VARCHAR NOT NULL,
+    treatment VARCHAR NOT NULL,
+    animal_id VARCHAR NOT NULL,
+    is_control BOOLEAN NOT NULL,
+    classification VARCHAR NOT NULL,
+    gr DOUBLE,
+    gr_se DOUBLE,
+    flag VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL,
+    complete_response BOOLEAN NOT NULL,
+    regrowth_day DOUBLE,
+    waterfall_day DOUBLE NOT NULL,
+    change_from_control DOUBLE
+);
+
+CREATE TABLE band (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    study_id VARCHAR NOT NULL,
+    day DOUBLE NOT NULL,
+    estimate DOUBLE NOT NULL,
+    lower DOUBLE NOT NULL,
+    upper DOUBLE NOT NULL
+);
+
+-- In these three, a row with no study is pooled over the studies.
+CREATE TABLE efficacy (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    study_id VARCHAR,
+    treatment VARCHAR NOT NULL,
+    verdict VARCHAR NOT NULL,
+    effective BOOLEAN NOT NULL,
+    animals INTEGER NOT NULL,
+    responders INTEGER NOT NULL,
+    mean_difference DOUBLE,
+    lower DOUBLE,
+    upper DOUBLE,
+    odds_ratio DOUBLE,
+    odds_ratio_lower DOUBLE,
+    odds_ratio_upper DOUBLE
+);
+
+CREATE TABLE probabilities (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    study_id VARCHAR,
+    treatment VARCHAR NOT NULL,
+    classification VARCHAR NOT NULL,
+    probability DOUBLE NOT NULL,
+    lower DOUBLE NOT NULL,
+    upper DOUBLE NOT NULL
+);
+
+CREATE TABLE odds_ratios (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    study_id VARCHAR,
+    treatment VARCHAR NOT NULL,
+    reference VARCHAR NOT NULL,
+    odds_ratio DOUBLE NOT NULL,
+    lower DOUBLE NOT NULL,
+    upper DOUBLE NOT NULL
+);
+
+CREATE TABLE left_out (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    study_id VARCHAR NOT NULL,
+    treatment VARCHAR NOT NULL,
+    animal_id VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL
+);
+
+-- `state` goes from queued to running to done, failed or cancelled. `request` is JSON.
+CREATE TABLE jobs (
+    id INTEGER NOT NULL,
+    key VARCHAR NOT NULL,
+    study_ids VARCHAR[] NOT NULL,
+    request VARCHAR NOT NULL,
+    state VARCHAR NOT NULL,
+    analysis_id INTEGER,
+    error VARCHAR,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);

@@ -1,0 +1,118 @@
+"""Studies, their revisions and their measurements."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+import pandas as pd
+
+from registry.session import Session
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """One revision of a study. None means unknown. Two revisions are equal if they say the same."""
+
+    study_id: str
+    data_digest: str
+    arms: list[str]
+    animals: int
+    control_arms: list[str] = field(default_factory=list)
+    units: str = "mm3"
+    trailing_zeros: str | None = None
+    tumour_model: str | None = None
+    day_zero: str | None = None
+    dosing_start_day: float | None = None
+    study_date: date | None = None
+    site: str | None = None
+    strain: str | None = None
+    tags: list[str] = field(default_factory=list)
+    notes: str | None = None
+    historical: bool = False
+    simulated: bool = False
+    retired: bool = False
+
+    revision: int = field(default=1, compare=False)
+    data_revision: int = field(default=1, compare=False)
+    uploads: list[str] = field(default_factory=list, compare=False)
+    reason: str = field(default="", compare=False)
+    created_at: datetime | None = field(default=None, compare=False)
+    created_by: str | None = field(default=None, compare=False)
+
+
+def list_studies(session: Session) -> dict[str, Study]:
+    """The latest revision of every study, retired or not, by id."""
+    rows = session.records("SELECT * FROM studies ORDER BY study_id")
+    return {row["study_id"]: Study(**row) for row in rows}
+
+
+def list_revisions(session: Session, study_ids: Sequence[str]) -> list[Study]:
+    rows = session.records(
+        "SELECT * FROM study_revisions WHERE study_id IN (SELECT unnest(?::VARCHAR[])) ORDER BY study_id, revision",
+        list(study_ids),
+    )
+    return [Study(**row) for row in rows]
+
+
+def add_revisions(session: Session, revisions: Sequence[Study]) -> None:
+    session.insert("study_revisions", *(vars(study) | session.stamp for study in revisions))
+
+
+def add_measurements(session: Session, rows: pd.DataFrame) -> None:
+    session.append("measurements", rows)
+
+
+def read_raw_measurements(session: Session, study: Study) -> pd.DataFrame:
+    return session.frame(
+        "SELECT treatment, animal_id, day, volume, is_trailing_zero FROM measurements "
+        "WHERE study_id = ? AND data_revision = ? ORDER BY ALL",
+        study.study_id,
+        study.data_revision,
+    )
+
+
+def read_measurements(
+    session: Session, revisions: Mapping[str, int], exclusion_ids: Sequence[int], controls_only: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Those revisions' rows in mm³, without padding, and with `excluded` marked.
+
+    The studies in `controls_only` give only their control arms.
+    """
+    return session.frame(
+        """
+        WITH wanted AS (SELECT unnest($1::VARCHAR[]) AS study_id, unnest($2::INTEGER[]) AS revision),
+             applied AS (SELECT * FROM exclusions WHERE id IN (SELECT unnest($3::INTEGER[])))
+        SELECT study_id, treatment, animal_id, day,
+               CASE units WHEN 'cm3' THEN round(volume * 1000, 9) ELSE volume END AS tumour_volume,
+               list_contains(control_arms, treatment) AS is_control,
+               EXISTS (
+                   SELECT 1 FROM applied e
+                   WHERE e.study_id = m.study_id AND coalesce(e.day, m.day) = m.day
+                     AND (e.animal_id IS NULL
+                          OR (e.animal_id = m.animal_id AND e.treatment = m.treatment))
+               ) AS excluded
+        FROM wanted JOIN study_revisions USING (study_id, revision)
+                    JOIN measurements m USING (study_id, data_revision)
+        WHERE NOT (is_trailing_zero AND trailing_zeros IS NOT DISTINCT FROM 'missing')
+          AND (list_contains(control_arms, treatment)
+               OR study_id NOT IN (SELECT unnest($4::VARCHAR[])))
+        ORDER BY study_id, treatment, animal_id, day
+        """,
+        list(revisions),
+        list(revisions.values()),
+        list(exclusion_ids),
+        list(controls_only),
+    )
+
+
+def add_upload(session: Session, sha256: str, file_name: str, content: bytes) -> None:
+    if not session.value("SELECT 1 FROM uploads WHERE sha256 = ?", sha256):
+        session.insert("uploads", {"sha256": sha256, "file_name": file_name, "content": content})
+
+
+def read_uploads(session: Session, study: Study) -> list[tuple[str, bytes]]:
+    """The name and content of each file that this revision's rows came from."""
+    return session.execute(
+        "SELECT file_name, content FROM uploads WHERE list_contains(?::VARCHAR[], sha256) ORDER BY file_name",
+        study.uploads,
+    )
