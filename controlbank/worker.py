@@ -14,7 +14,7 @@ from analysis.growth.fit import MODELS as GROWTH_MODELS
 from analysis.sampling.sampler import warm_up
 from controlbank.errors import ERRORS
 from controlbank.workflows.classification import compute, save
-from controlbank.workflows.fits import software_versions
+from controlbank.workflows.fits import FitStore, software_versions
 from controlbank.workflows.jobs import POLL_SECONDS, progress_file, worker_lock, write_progress
 from controlbank.workflows.requests import Request, read_request
 from registry import jobs
@@ -53,18 +53,18 @@ def _prepare_models() -> None:
             warm_up(name)
 
 
-def _claim(bank: Bank) -> tuple[Job, Request] | None:
+def _claim(bank: Bank) -> tuple[Job, Request, FitStore] | None:
     with bank.write() as session:
         for job in jobs.list_unfinished_jobs(session):
             jobs.advance_job(session, job.id, "running")
             progress_file(bank, job.id).touch()
-            return job, read_request(session, job.request)
+            return job, read_request(session, job.request), FitStore(bank, session)
         for stale in bank.work_folder.glob("*.progress"):
             stale.unlink(missing_ok=True)
     return None
 
 
-def _run(bank: Bank, job: Job, request: Request) -> None:
+def _run(bank: Bank, job: Job, request: Request, store: FitStore) -> None:
     def progress(stage: str, share: float) -> None:
         try:
             write_progress(bank, job.id, stage, share)
@@ -72,7 +72,7 @@ def _run(bank: Bank, job: Job, request: Request) -> None:
             raise _CancelledError from None
 
     try:
-        results = compute(bank, request, progress)
+        results = compute(request, store, progress)
         with bank.write() as session:
             session.user = job.created_by
             if not jobs.read_job(session, job.id).has_ended:

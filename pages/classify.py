@@ -6,12 +6,11 @@ from analysis.growth.settings import Settings
 from controlbank.figures.curves import controls_remaining, curves_by_study
 from controlbank.widgets.display import show_figure
 from controlbank.widgets.frame import current_bank, number_in_url, showing_errors
+from controlbank.widgets.jobs import confirm_and_run
 from controlbank.widgets.quality import check_study, choose_floor
 from controlbank.widgets.settings import choose_history, choose_settings
 from controlbank.workflows.analyses import read_record
-from controlbank.workflows.fits import digest
 from controlbank.workflows.inputs import gather_inputs
-from controlbank.workflows.jobs import submit_request
 from controlbank.workflows.requests import make_request
 from controlbank.workflows.studies import banked_studies, latest_first, pick_studies
 
@@ -75,9 +74,4 @@ with checks:
             show_figure(controls_remaining(controls, study_ids, selection.complete(settings).end_day), "remaining")
 
 with showing_errors():
-    request = make_request(inputs, settings)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        # Keyed by the data, so that any change to them needs confirming again.
-        confirmed = st.checkbox("I have checked the data", key=digest(inputs.reference))
-        if st.button("Run the analysis", type="primary", disabled=not confirmed) and confirmed:
-            st.switch_page("pages/analysis.py", query_params={"job": str(submit_request(bank, request))})
+    confirm_and_run(make_request(inputs, settings))

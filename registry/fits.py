@@ -22,8 +22,9 @@ class Fit:
     parameters: pd.DataFrame
 
 
-def find_fit(session: Session, key: str) -> int | None:
-    return session.value("SELECT id FROM fits WHERE key = ?", key)
+def list_fits(session: Session) -> dict[str, int]:
+    """Each stored fit's id, by key."""
+    return dict(session.execute("SELECT key, id FROM fits"))
 
 
 def add_fit(

@@ -20,6 +20,7 @@ import pytensor.tensor as pt
 from numba.core.environment import Environment
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.tensor.rewriting import elemwise
 
 from analysis.sampling.compiled import Layout, run_kernel
 
@@ -31,6 +32,8 @@ def build(model_name: str, folder: Path) -> None:
     # Numba would import the module of every inner function, and so PyTensor, on each load. It
     # needs them only to make Python objects, which the kernel never does.
     Environment.can_cache = lambda _: False
+    # With no C compiler, PyTensor fuses only as many operands as NumPy takes. Numba has no limit.
+    elemwise.elemwise_max_operands_fct = lambda _: 1024
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(Path(__file__).with_name("kernel.py"), folder)
     run_kernel(folder, density=_read_from_block(_compile_density(model, layout), layout))

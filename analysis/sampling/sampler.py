@@ -12,7 +12,7 @@ from analysis.sampling.compiled import Data, load
 from analysis.sampling.nuts import Effort, run_chains
 from analysis.sampling.posterior import Posterior, diagnose
 
-EFFORTS = (Effort(300, 1000, 0.9), Effort(500, 2500, 0.96), Effort(1500, 6000, 0.99))
+EFFORTS = (Effort(200, 1000, 0.9), Effort(500, 2500, 0.96), Effort(1500, 6000, 0.99))
 MAX_RHAT = 1.01
 # A fit is retried until it has no divergence and the wanted ESS. The last attempt must still have
 # the least ESS that Vehtari et al. (2021) advise, and too few divergences to move an interval.

@@ -9,7 +9,6 @@ from controlbank.figures.style import (
     CLASS_SYMBOLS,
     Figure,
     Trace,
-    arm_order,
     axis,
     figure,
     guide,
@@ -17,6 +16,7 @@ from controlbank.figures.style import (
     plain,
     rows_height,
 )
+from controlbank.ordering import arm_order
 
 
 def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:

@@ -15,13 +15,13 @@ from controlbank.figures.style import (
     VERMILLION,
     Figure,
     Trace,
-    arm_order,
     axis,
     figure,
     guide,
     panels,
     plain,
 )
+from controlbank.ordering import arm_order
 
 _BAND_COLOUR = "rgba(138, 138, 138, 0.22)"
 _LOG_TICKS = [step * 10**power for power in range(-3, 8) for step in (1, 3)]

@@ -17,10 +17,10 @@ from controlbank.figures.style import (
     figure,
     guide,
     label_axis,
-    natural_key,
     panels,
     rows_height,
 )
+from controlbank.ordering import in_reading_order
 
 POOLED = "All studies"
 _VERDICT_MARKERS = {EFFECTIVE: (BLUE, "diamond"), NOT_SHOWN: (GREY, "circle-open"), WORSE: (VERMILLION, "x")}
@@ -44,7 +44,7 @@ def verdicts(efficacy: pd.DataFrame) -> Figure:
 
 
 def class_shares(classes: pd.DataFrame) -> Figure:
-    arms, labels = _label_rows(count_classes(classes))
+    arms, labels = _label_rows(in_reading_order(count_classes(classes)))
     totals = arms[list(CLASS_COLOURS)].sum(axis=1)
     traces = [
         {
@@ -88,17 +88,8 @@ def class_probabilities(probabilities: pd.DataFrame) -> Figure:
 
 
 def _label_rows(arms: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Order the arms by study, pooled ones last, and give each a `position` and a label."""
-    records = sorted(
-        arms.to_dict("records"),
-        key=lambda arm: (
-            pd.isna(arm["study_id"]),
-            natural_key(str(arm["study_id"])),
-            not arm.get("is_control"),
-            natural_key(arm["treatment"]),
-        ),
-    )
-    arms = pd.DataFrame(records, columns=arms.columns).astype(arms.dtypes).assign(position=range(len(arms)))
+    """Give each arm a `position` and a label."""
+    arms = arms.assign(position=range(len(arms)))
     studies = arms["study_id"].fillna(POOLED)
     return arms, (studies + " · " + arms["treatment"] if studies.nunique() > 1 else arms["treatment"]).tolist()
 

@@ -2,12 +2,9 @@
 
 import html
 import math
-import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
-
-import pandas as pd
 
 from analysis.classes import CLASSES
 
@@ -102,15 +99,3 @@ def panels(
         titles.append({"text": text, "showarrow": False, "xanchor": "center", "yanchor": "bottom", **place})
     height = plot_height + _MARGIN["t"] + _MARGIN["b"]
     return figure(data, height=height, annotations=titles, shapes=shapes, **layout)
-
-
-def natural_key(name: str) -> list[tuple[float, str]]:
-    """Sorts "dose 3" before "dose 10"."""
-    parts = re.split(r"(\d+(?:\.\d+)?)", name.casefold(), flags=re.ASCII)
-    return [(float(part), "") if index % 2 else (math.inf, part) for index, part in enumerate(parts)]
-
-
-def arm_order(rows: pd.DataFrame) -> list[str]:
-    """Control arms first, then the others in natural order."""
-    controls = set(rows.loc[rows["is_control"], "treatment"]) if "is_control" in rows else set()
-    return sorted(set(rows["treatment"]), key=lambda name: (name not in controls, natural_key(name)))

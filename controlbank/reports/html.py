@@ -10,7 +10,7 @@ import pandas as pd
 from controlbank.figures import results
 from controlbank.figures.style import CONFIG
 from controlbank.reports import words
-from controlbank.reports.tables import TITLES, for_reading
+from controlbank.reports.tables import TITLES, for_reading, number_formats
 from controlbank.workflows.analyses import Analysis
 
 
@@ -40,9 +40,10 @@ def _template() -> jinja2.Template:
 
 
 def _cells(table: pd.DataFrame) -> list[list[str]]:
-    def show(value: Any) -> str:
+    def show(value: Any, number_format: str) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
-        return f"{value:.10g}" if isinstance(value, float) else str(value)
+        return number_format % value if isinstance(value, float) else str(value)
 
-    return [list(map(show, row)) for row in table.astype(object).fillna("").to_numpy().tolist()]
+    formats = [number_formats().get(column, "%.10g") for column in table.columns]
+    return [list(map(show, row, formats)) for row in table.astype(object).fillna("").to_numpy().tolist()]

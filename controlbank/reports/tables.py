@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.classes import CLASSES
+
 TITLES = {
     "classes": "Classification table",
     "efficacy": "Verdicts",
@@ -42,16 +44,12 @@ _LABELS = {
     "created_at": "When (UTC)",
     "created_by": "Who",
 }
-_DECIMALS = {
-    "gr": 4,
-    "gr_se": 4,
-    "mean": 4,
-    "sd": 4,
-    "rhat": 3,
-    "max_rhat": 3,
-    "ess_bulk": 0,
-    "min_ess": 0,
-    "percent": 0,
+_NUMBER_FORMATS = {
+    **dict.fromkeys(["gr", "gr_se", "mean", "sd"], "%.4f"),
+    **dict.fromkeys(["rhat", "max_rhat", "mean_difference", "probability", "estimate", "lower", "upper"], "%.3f"),
+    **dict.fromkeys(["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"], "%.2f"),
+    **dict.fromkeys(["ess_bulk", "min_ess", *(f"{name} (%)" for name in CLASSES)], "%.0f"),
+    "tumour_volume": "%.1f",
 }
 _SAID_ELSEWHERE = ["effective", "complete_response", "regrowth_day", "waterfall_day", "change_from_control"]
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -59,16 +57,20 @@ _WORKSHEET_ROWS = 1_048_575
 
 
 def label(column: str) -> str:
-    return _LABELS.get(column, column.replace("_", " ").capitalize())
+    return _LABELS.get(column, column.replace("_", " ").replace(" responder", "").capitalize())
 
 
 def for_reading(table: pd.DataFrame) -> pd.DataFrame:
-    """Rounded, labelled, and without the columns that only programs need."""
+    """Labelled, and without the columns that only programs need."""
     table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("flag" in table), errors="ignore")
     if "study_id" in table:
         table = table.assign(study_id=table["study_id"].fillna("All studies"))
-    decimals = {str(column): _DECIMALS.get(str(column), 2) for column in table.select_dtypes(float)}
-    return table.round(decimals).rename(columns=label)
+    return table.rename(columns=label)
+
+
+def number_formats() -> dict[str, str]:
+    """A printf format by label, for the columns whose every digit is not worth showing."""
+    return {label(column): number_format for column, number_format in _NUMBER_FORMATS.items()}
 
 
 def to_csv(table: pd.DataFrame, *, for_spreadsheet: bool = False) -> bytes:

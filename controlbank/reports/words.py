@@ -5,7 +5,6 @@ import pandas as pd
 from analysis.efficacy.verdicts import EFFECTIVE, NO_VERDICT, NOT_SHOWN, WORSE
 from analysis.growth.measurements import ANIMAL
 from controlbank.errors import name_some
-from controlbank.figures.style import natural_key
 from controlbank.vocabulary import GROWTH_MODELS, RULES
 from controlbank.workflows.analyses import Analysis
 
@@ -38,7 +37,7 @@ def findings(analysis: Analysis) -> list[str]:
     efficacy = analysis.efficacy
     if efficacy.empty:
         return ["There is no treated arm to judge."]
-    studies = efficacy.groupby("study_id")
+    studies = efficacy.groupby("study_id", sort=False)
     if len(studies) > _MOST_STUDIES_IN_WORDS:
         lines = [f"{efficacy['effective'].sum()} of {len(efficacy)} arms in {len(studies)} studies are effective."]
     else:
@@ -118,9 +117,7 @@ def _controls(analysis: Analysis) -> str:
 def _verdicts(arms: pd.DataFrame) -> str:
     sentences = []
     for verdict in (EFFECTIVE, WORSE, NOT_SHOWN, NO_VERDICT):
-        chosen = sorted(
-            arms[arms["verdict"] == verdict].to_dict("records"), key=lambda arm: natural_key(arm["treatment"])
-        )
+        chosen = arms[arms["verdict"] == verdict].to_dict("records")
         if named := [f"{arm['treatment']} ({arm['responders']} of {arm['animals']} responded)" for arm in chosen]:
             sentences.append(f"{verdict}: {name_some(named, 5)}.")
     return " ".join(sentences)

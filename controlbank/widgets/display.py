@@ -10,7 +10,7 @@ import streamlit as st
 
 from controlbank.figures.results import Exhibit
 from controlbank.figures.style import CONFIG, Figure
-from controlbank.reports.tables import TITLES, for_reading, to_csv, to_xlsx
+from controlbank.reports.tables import TITLES, for_reading, number_formats, to_csv, to_xlsx
 from controlbank.widgets.text import escape
 from controlbank.workflows.studies import matching
 
@@ -34,7 +34,18 @@ def show_table(name: str, table: pd.DataFrame, *, title: str | None = None) -> N
     if table.empty:
         st.caption("None.")
         return
-    st.dataframe(for_reading(table), hide_index=True, placeholder="")
+    columns = {label: st.column_config.NumberColumn(format=style) for label, style in number_formats().items()}
+    if name == "classes":  # Reasons are sentences, which wrap only in tall rows.
+        columns["Reason"] = st.column_config.TextColumn(width=480)
+    row_height = 68 if name == "classes" else None
+    st.dataframe(
+        for_reading(table),
+        hide_index=True,
+        placeholder="",
+        column_config=columns,
+        row_height=row_height,
+        height=600 if row_height else "auto",
+    )
     download_buttons(name, table)
 
 

@@ -18,6 +18,7 @@ def current_bank() -> Bank:
 
 
 def run_page(page: Callable[[], None]) -> None:
+    st.html("<style>.stMainBlockContainer { padding-top: 4.5rem; }</style>")
     with showing_errors():
         ensure_worker(current_bank())
     with showing_errors():

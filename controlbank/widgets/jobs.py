@@ -1,11 +1,22 @@
-"""Wait for a background job."""
+"""Start a background job, and wait for it."""
 
 import streamlit as st
 
 from controlbank.errors import name_some
-from controlbank.widgets.frame import current_bank
+from controlbank.widgets.frame import current_bank, showing_errors
 from controlbank.widgets.text import escape
-from controlbank.workflows.jobs import cancel_job, follow_job, list_unfinished_jobs, read_job
+from controlbank.workflows.fits import digest
+from controlbank.workflows.jobs import cancel_job, list_unfinished_jobs, submit_request, wait_for_job
+from controlbank.workflows.requests import Request
+
+
+@st.fragment
+def confirm_and_run(request: Request) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"), showing_errors():
+        # Keyed by the data, so that any change to them needs confirming again.
+        confirmed = st.checkbox("I have checked the data", key=digest(request.inputs.reference))
+        if st.button("Run the analysis", type="primary", disabled=not confirmed) and confirmed:
+            st.switch_page("pages/analysis.py", query_params={"job": str(submit_request(current_bank(), request))})
 
 
 def await_analysis(job_id: int) -> int:
@@ -17,10 +28,12 @@ def await_analysis(job_id: int) -> int:
         st.caption("It carries on if you reload or leave this page.")
         if st.button("Cancel"):
             cancel_job(bank, job_id)
-    for stage, share in follow_job(bank, job_id):
+
+    def show_progress(stage: str, share: float) -> None:
         bar.progress(share, f"{stage}…")
+
+    job = wait_for_job(bank, job_id, show_progress)
     waiting.empty()
-    job = read_job(bank, job_id)
     if job.analysis_id is None:
         st.title("No result", anchor=False)
         if job.error:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from analysis.growth.settings import Settings
 from controlbank.figures.curves import curves_by_arm
-from controlbank.figures.style import natural_key
+from controlbank.ordering import natural_key
 from controlbank.widgets.display import show_figure
 from controlbank.widgets.frame import current_bank, done, showing_errors
 from controlbank.widgets.text import escape

@@ -10,6 +10,7 @@ from analysis.growth.measurements import ANIMAL
 from analysis.growth.settings import Settings
 from analysis.sampling.posterior import Posterior
 from controlbank.errors import InputError
+from controlbank.ordering import in_reading_order
 from controlbank.workflows.fits import read_posterior
 from controlbank.workflows.inputs import Inputs, Selection, read_inputs
 from controlbank.workflows.studies import matching
@@ -71,10 +72,9 @@ class Analysis:
     @property
     def animal_summary(self) -> pd.DataFrame:
         """The number and percentage of each arm's animals in each class."""
-        arm = ["study_id", "treatment"]
-        counts = count_classes(self.classes).set_index(arm)[list(CLASSES)].rename_axis(columns="classification")
-        summary = counts.stack().reset_index().rename(columns={0: "animals"})
-        return summary.assign(percent=100 * summary["animals"] / summary.groupby(arm)["animals"].transform("sum"))
+        counts = in_reading_order(count_classes(self.classes)).set_index(["study_id", "treatment"])[list(CLASSES)]
+        percentages = 100 * counts.div(counts.sum(axis=1), axis=0)
+        return counts.join(percentages, rsuffix=" (%)").reset_index()
 
     @property
     def diagnostics(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from analysis.growth.measurements import ANIMAL
 from analysis.growth.settings import Settings
 from analysis.progress import Progress, silent
 from analysis.sampling.posterior import Posterior
+from controlbank.ordering import in_reading_order
 from controlbank.workflows.analyses import Analysis, open_analysis
 from controlbank.workflows.fits import FitStore, software_versions
 from controlbank.workflows.inputs import History, gather_inputs
@@ -49,16 +50,16 @@ def classify(
     """
     request = make_request(gather_inputs(bank, study_ids, history), Settings(**settings))
     with bank.read() as session:
-        analysis_id = analyses.find_analysis(session, request.key)
+        analysis_id, store = analyses.find_analysis(session, request.key), FitStore(bank, session)
     if analysis_id is None:
-        results = compute(bank, request, progress)
+        results = compute(request, store, progress)
         with bank.write() as session:
             analysis_id = save(session, results)
     return open_analysis(bank, analysis_id)
 
 
-def compute(bank: Bank, request: Request, progress: Progress) -> Results:
-    settings, selection, store = request.settings, request.selection, FitStore(bank)
+def compute(request: Request, store: FitStore, progress: Progress) -> Results:
+    settings, selection = request.settings, request.selection
     assert settings.end_day is not None
     controls = growth.control_rows(selection.rows, end_day=settings.end_day, floor=settings.floor)
     posterior = store.obtain(
@@ -84,7 +85,7 @@ def compute(bank: Bank, request: Request, progress: Progress) -> Results:
     dropped = animals.loc[animals["classification"].isna(), ANIMAL]
     left_out = pd.concat([selection.left_out, dropped.assign(reason="No measurement on the days that count")])
     tables |= {"classes": classified.classes, "band": classified.band, "left_out": left_out}
-    return Results(request, tables, store)
+    return Results(request, {name: in_reading_order(table) for name, table in tables.items()}, store)
 
 
 def save(session: Session, results: Results) -> int:

@@ -36,35 +36,38 @@ def software_versions() -> dict[str, str]:
 class FitStore:
     """One analysis's fits. New ones are held until `save`, so the bank is free while sampling."""
 
-    def __init__(self, bank: Bank) -> None:
+    def __init__(self, bank: Bank, session: Session) -> None:
         self._bank = bank
+        self._stored = fits.list_fits(session)
         self._fits: dict[str, tuple[str, Posterior]] = {}
 
     def obtain(self, name: str, rows: pd.DataFrame, settings: list[Any], fit: Callable[[], Posterior]) -> Posterior:
         """`rows` and `settings` must be everything that `fit` depends on."""
         key = digest(rows, settings)
-        with self._bank.read() as session:
-            fit_id = fits.find_fit(session, key)
-            stored = None if fit_id is None else read_posterior(session, fit_id)
-        posterior = stored or fit()
+        if key in self._stored:
+            with self._bank.read() as session:
+                posterior = read_posterior(session, self._stored[key])
+        else:
+            posterior = fit()
         self._fits[name] = key, posterior
         return posterior
 
     def save(self, session: Session) -> dict[str, int]:
         """Store the fits that the bank lacks, and return every fit's id by name."""
-        return {
-            name: fits.find_fit(session, key)
-            or fits.add_fit(
-                session,
-                key,
-                parameters=posterior.summary,
-                draws=np.stack(list(posterior.draws.values())),
-                divergences=posterior.divergences,
-                attempts=posterior.attempts,
-                versions=software_versions(),
-            )
-            for name, (key, posterior) in self._fits.items()
-        }
+        stored = fits.list_fits(session)  # Another process may have added the same fit meanwhile.
+        return {name: stored.get(key) or _add(session, key, fit) for name, (key, fit) in self._fits.items()}
+
+
+def _add(session: Session, key: str, posterior: Posterior) -> int:
+    return fits.add_fit(
+        session,
+        key,
+        parameters=posterior.summary,
+        draws=np.stack(list(posterior.draws.values())),
+        divergences=posterior.divergences,
+        attempts=posterior.attempts,
+        versions=software_versions(),
+    )
 
 
 def read_posterior(session: Session, fit_id: int) -> Posterior:

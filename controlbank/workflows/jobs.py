@@ -9,13 +9,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from analysis.growth.settings import Settings
+from analysis.progress import Progress, silent
 from controlbank.errors import InputError
 from controlbank.workflows.inputs import History, gather_inputs
 from controlbank.workflows.requests import Request, make_request
@@ -23,7 +25,8 @@ from registry import analyses, jobs
 from registry.bank import Bank
 from registry.jobs import Job
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.01
+_POLLS_PER_REPORT = 30
 _WAITING = "Waiting for the worker"
 _LINE_WIDTH = 200
 
@@ -66,24 +69,23 @@ def cancel_job(bank: Bank, job_id: int) -> Job:
     return job
 
 
-def follow_job(bank: Bank, job_id: int) -> Iterator[tuple[str, float]]:
-    """Yield the job's stage and the share of it that is done, many times a second, until it ends."""
+def wait_for_job(bank: Bank, job_id: int, progress: Progress = silent) -> Job:
+    """Block until the job is done, has failed or is cancelled."""
     path = progress_file(bank, job_id)
-    while path.exists() or _is_unfinished(bank, job_id):
-        ensure_worker(bank)
+    for tick in count():
         try:
             share, _, stage = path.read_text(encoding="utf-8").strip().partition(" ")
         except FileNotFoundError:
+            with bank.read() as session:
+                if (job := jobs.read_job(session, job_id)).has_ended:
+                    break
+                path.touch()  # The work folder was lost, but the job was not.
             continue
-        yield stage or _WAITING, float(share or 0)
+        if tick % _POLLS_PER_REPORT == 0:
+            ensure_worker(bank)
+            progress(stage or _WAITING, float(share or 0))
         time.sleep(POLL_SECONDS)
-
-
-def wait_for_job(bank: Bank, job_id: int) -> Job:
-    """Block until the job is done, has failed or is cancelled."""
-    for _ in follow_job(bank, job_id):
-        pass
-    return read_job(bank, job_id)
+    return job
 
 
 def ensure_worker(bank: Bank) -> None:
@@ -126,11 +128,3 @@ def write_progress(bank: Bank, job_id: int, stage: str, share: float) -> None:
     """Raises FileNotFoundError once the job has been cancelled."""
     with progress_file(bank, job_id).open("r+", encoding="utf-8") as file:
         file.write(f"{share:.3f} {stage}".ljust(_LINE_WIDTH))  # One write, so it is never seen half done.
-
-
-def _is_unfinished(bank: Bank, job_id: int) -> bool:
-    """Ask the bank, and put back the progress file if the work folder was lost."""
-    with bank.read() as session:
-        if unfinished := not jobs.read_job(session, job_id).has_ended:
-            progress_file(bank, job_id).touch()
-    return unfinished

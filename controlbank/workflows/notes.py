@@ -10,6 +10,9 @@ from analysis.growth.measurements import moved_animals
 from controlbank.errors import name_some
 from controlbank.workflows.requests import Request
 
+# An odds ratio's bound this near to 1 could cross it with another seed.
+_BORDERLINE_ODDS = 1.2
+
 
 def write_notes(request: Request, tables: Mapping[str, pd.DataFrame]) -> list[str]:
     classes, efficacy, settings = tables["classes"], tables["efficacy"], request.settings
@@ -26,6 +29,10 @@ def write_notes(request: Request, tables: Mapping[str, pd.DataFrame]) -> list[st
         notes.append(f"{unreliable} of {len(classes)} animals are Not reliable, and do not count towards efficacy.")
     if unjudged := efficacy.loc[efficacy["verdict"] == NO_VERDICT, "treatment"].unique().tolist():
         notes.append(f"No verdict on {name_some(unjudged)}: the arm, or its controls, has no reliable class.")
+    odds = efficacy["odds_ratio_lower"].between(1 / _BORDERLINE_ODDS, _BORDERLINE_ODDS)
+    if settings.rules == "calibrated" and odds.any():
+        arms = (efficacy["treatment"] + " in " + efficacy["study_id"].fillna("all studies"))[odds].tolist()
+        notes.append(f"The verdict on {name_some(arms)} is borderline: the interval ends almost exactly at no effect.")
     assert settings.end_day is not None
     if late := [s.study_id for s in request.inputs.new if (s.dosing_start_day or 0) >= settings.end_day > 0]:
         notes.append(

@@ -1,0 +1,30 @@
+"""The order in which people expect studies, arms and animals."""
+
+import math
+import re
+
+import pandas as pd
+
+
+def natural_key(name: str) -> list[tuple[float, str]]:
+    """Sorts "dose 3" before "dose 10"."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", name.casefold(), flags=re.ASCII)
+    return [(float(part), "") if index % 2 else (math.inf, part) for index, part in enumerate(parts)]
+
+
+def in_reading_order(table: pd.DataFrame) -> pd.DataFrame:
+    """By study, with pooled rows last; then controls before other arms; then by animal."""
+
+    def rank(column: pd.Series) -> pd.Series:
+        if column.name == "is_control":
+            return ~column
+        names = sorted(sorted(column.dropna().unique()), key=natural_key)
+        return column.map({name: position for position, name in enumerate(names)})
+
+    columns = [name for name in ("study_id", "is_control", "treatment", "animal_id") if name in table]
+    return table.sort_values(columns, key=rank, kind="stable", ignore_index=True)
+
+
+def arm_order(rows: pd.DataFrame) -> list[str]:
+    """One study's arms."""
+    return in_reading_order(rows[["is_control", "treatment"]].drop_duplicates())["treatment"].tolist()
