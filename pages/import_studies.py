@@ -1,7 +1,5 @@
 """Upload files, see how they are read, and bank their studies."""
 
-from typing import Any
-
 import pandas as pd
 import streamlit as st
 
@@ -10,11 +8,12 @@ from controlbank.readers.cells import Upload
 from controlbank.widgets.details import ask_descriptive_details, ask_pooling_details
 from controlbank.widgets.frame import current_bank
 from controlbank.widgets.text import escape
-from controlbank.widgets.uploads import describe_file, preview, read_drafts, with_answers
+from controlbank.widgets.uploads import ask, describe_file, preview, read_drafts, with_answer
 from controlbank.workflows.demo import example_file
 from controlbank.workflows.history import classifiable_together
-from controlbank.workflows.imports import Outcome, default_control_arms, share_details, store_drafts
+from controlbank.workflows.imports import default_control_arms, share_details, store_drafts, unanswered_zeros
 from controlbank.workflows.studies import banked_studies
+from controlbank.workflows.zeros import by_file, question_zeros
 
 bank = current_bank()
 st.title("Import studies", anchor=False)
@@ -56,17 +55,19 @@ given = ask_pooling_details(banked.values(), {}, in_files)
 with st.expander("Date, site, strain, tags and notes"):
     given |= ask_descriptive_details({})
 
-
-def store(*, dry_run: bool, same_id: str | None = None, **answers: Any) -> list[Outcome]:
-    details = share_details(drafts, given | answers | {"historical": historical or None})
-    for draft in drafts:
-        details[draft.study_id]["control_arms"] = [arm for arm in control_arms if arm in draft.arms]
-    return store_drafts(bank, drafts, details, same_id=same_id, dry_run=dry_run)
-
-
-answers, outcomes = with_answers(
-    lambda **answers: (answers, store(dry_run=True, **answers)), "".join(draft.digest for draft in drafts), drafts
+details = share_details(drafts, given | {"historical": historical or None})
+for draft in drafts:
+    details[draft.study_id]["control_arms"] = [arm for arm in control_arms if arm in draft.arms]
+same_id, outcomes = with_answer(
+    lambda same_id: (same_id, store_drafts(bank, drafts, details, same_id=same_id, dry_run=True)),
+    "".join(draft.digest for draft in drafts),
 )
+if unanswered := unanswered_zeros(drafts, outcomes):
+    for file_name, its_drafts in by_file(unanswered).items():
+        answer = ask(question_zeros(its_drafts), file_name + its_drafts[0].digest, its_drafts)
+        for draft in its_drafts:
+            details[draft.study_id]["trailing_zeros"] = answer
+    outcomes = store_drafts(bank, drafts, details, same_id=same_id, dry_run=True)
 
 st.subheader("Preview", anchor=False)
 shown = st.selectbox("Study", range(len(drafts)), format_func=lambda i: drafts[i].study_id) if len(drafts) > 1 else 0
@@ -92,7 +93,7 @@ for caution in dict.fromkeys(caution for outcome in outcomes for caution in outc
 if all(outcome.status == "unchanged" for outcome in outcomes):
     st.info("All of this is already in the bank.")
 elif st.button("Import", type="primary"):
-    stored = [outcome.study for outcome in store(dry_run=False, **answers)]
+    stored = [outcome.study for outcome in store_drafts(bank, drafts, details, same_id=same_id)]
     st.session_state["done"] = f"Imported {name_some([study.study_id for study in stored])}."
     if historical or not (ready := classifiable_together(stored)):
         st.switch_page("pages/studies.py")

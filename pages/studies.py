@@ -14,8 +14,10 @@ if studies.empty:
     st.stop()
 
 shown = filter_table(studies, {"tumour_model": "Tumour model", "site": "Site", "strain": "Strain"})
-if not (studies["retired"].any() and st.toggle("Show retired studies")):
-    shown = shown[~shown["retired"]].drop(columns="retired")
+with st.container(horizontal=True):
+    for kind in ("simulated", "retired"):
+        if not (studies[kind].any() and st.toggle(f"Show {kind} studies", kind == "simulated")):
+            shown = shown[~shown[kind]].drop(columns=kind)
 st.caption(f"{len(shown)} of {len(studies)} studies")
 show_links(shown, "study", "study_id")
 download_buttons("studies", shown)

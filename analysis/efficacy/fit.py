@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from analysis.arrays import Floats
 from analysis.classes import SCORED
+from analysis.efficacy import LEVEL_SD
 from analysis.progress import Progress, silent
 from analysis.sampling.posterior import Posterior
 from analysis.sampling.sampler import sample
@@ -16,24 +17,24 @@ MODEL = "analysis.efficacy.model:ordered_logistic"
 _ADVICE = "Analyse the studies one at a time, or try another seed."
 
 
-def name_effects(counts: pd.DataFrame, *, pooled: bool) -> pd.DataFrame:
-    """Add `effect`, the parameter that each arm has. Control arms have none: they are the baseline.
+def name_levels(counts: pd.DataFrame, *, pooled: bool) -> pd.DataFrame:
+    """Add `level`, the name of each arm's parameter.
 
-    Pooled, a treatment has one effect in all studies. Otherwise it has one in each.
+    Pooled, a treatment has one level in all studies. Otherwise it has one in each.
     """
-    labels = counts["treatment"].map(repr)
+    # Quoting keeps study "a, b" with arm "c" apart from study "a" with arm "b, c".
+    labels = counts["treatment"].map(repr).mask(counts["is_control"], "control")
     if not pooled:
-        # Quoting keeps study "a, b" with arm "c" apart from study "a" with arm "b, c".
         labels = counts["study_id"].map(repr) + ", " + labels
-    return counts.assign(effect=("effect[" + labels + "]").mask(counts["is_control"], ""))
+    return counts.assign(level="level[" + labels + "]")
 
 
 def fit_efficacy(groups: pd.DataFrame, *, seed: int, progress: Progress = silent) -> Posterior:
-    """Sample the model, given the result of `name_effects`."""
-    effects, studies = _effects(groups), sorted(set(groups["study_id"]))
+    """Sample the model, given the result of `name_levels`."""
+    levels, studies = sorted(set(groups["level"])), sorted(set(groups["study_id"]))
 
     def name_draws(variables: dict[str, Floats]) -> dict[str, Floats]:
-        names = {"effect": effects, "threshold": [f"threshold[{k}]" for k in (1, 2, 3)]}
+        names = {"level": levels, "threshold": [f"threshold[{k}]" for k in (1, 2, 3)]}
         if len(studies) > 1:
             names["sigma_study"] = ["sigma_study"]
             names["study_effect"] = [f"study_effect[{study!r}]" for study in studies]
@@ -49,16 +50,16 @@ def fit_efficacy(groups: pd.DataFrame, *, seed: int, progress: Progress = silent
 
 
 def model_data(groups: pd.DataFrame) -> dict[str, ArrayLike]:
-    effects = _effects(groups)
+    arm, levels = pd.factorize(groups["level"], sort=True)
     study, studies = pd.factorize(groups["study_id"], sort=True)
     counts = groups[list(SCORED)].to_numpy()
     below, above = counts[:, :-1], counts[:, 1:]
     edges = np.nonzero(below + above)
     return {
-        "effect_centre": np.zeros(len(effects)),
+        "level_centre": np.zeros(len(levels)),
         "information": np.bincount(study, _information(groups)),
         "several_studies": [1] if len(studies) > 1 else [],
-        "group_arm": pd.Index(["", *effects]).get_indexer(pd.Index(groups["effect"])),
+        "group_arm": arm,
         "group_study": study,
         "edge_group": edges[0],
         "edge_threshold": edges[1],
@@ -68,15 +69,11 @@ def model_data(groups: pd.DataFrame) -> dict[str, ArrayLike]:
     }
 
 
-def _effects(groups: pd.DataFrame) -> list[str]:
-    return sorted(set(groups["effect"]) - {""})
-
-
 def _information(groups: pd.DataFrame) -> Floats:
     """Roughly the precision with which each arm tells its study's effect."""
     counts = groups[list(SCORED)].to_numpy() + 0.25
     animals = counts.sum(axis=1)
     precision = animals / 3 * (1 - ((counts / animals[:, None]) ** 3).sum(axis=1))
-    # An arm with an effect of its own can tell no more than that effect's prior allows.
-    own_effect = ~groups.duplicated("effect", keep=False) & ~groups["is_control"]
-    return 1 / (1 / precision + 2.5**2 * own_effect.to_numpy())
+    # An arm with a level of its own can tell no more than that level's prior allows.
+    own_level = ~groups.duplicated("level", keep=False)
+    return 1 / (1 / precision + LEVEL_SD**2 * own_level.to_numpy())

@@ -1,31 +1,32 @@
 """The ordered logistic model of response class, in PyMC.
 
-    P(class ≤ k) = logistic(threshold[k] − treatment effect − study effect)
+    P(class ≤ k) = logistic(threshold[k] − the arm's level − study effect)
 
-A group is one arm of one study.
+A treatment's effect is its level minus its control's. A group is one arm of one study.
 """
 
 from typing import Any
 
-import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import ordered
 
+from analysis.efficacy import LEVEL_SD
 from analysis.sampling.declare import indices, numbers, scale
 
 
 def ordered_logistic() -> pm.Model:
     with pm.Model(coords={"boundary": range(3)}, check_bounds=False) as model:
-        effect = pm.Normal("effect", numbers("effect_centre", "arm"), 2.5, dims="arm")
+        # Controls have a level like any arm. Fixing theirs at 0 would centre every arm's prior on
+        # it, and many active arms would then drag a small control arm up towards themselves.
+        level = pm.Normal("level", numbers("level_centre", "arm"), LEVEL_SD, dims="arm")
 
         # The data cannot tell the studies' mean from a shift of the thresholds. Measuring both
         # from that mean is the same model, without a ridge for the sampler to follow.
         mean, study = _study_effects()
         threshold = pm.StudentT("threshold", nu=3, mu=-mean, sigma=2.5, default_transform=ordered, dims="boundary")
 
-        arm = pt.concatenate([np.zeros(1), effect])[indices("group_arm")]  # Arm 0 is the control.
-        latent = arm + study[indices("group_study")]
+        latent = level[indices("group_arm")] + study[indices("group_study")]
 
         # P(class k) = logistic(c[k] − latent)·logistic(latent − c[k−1])·(1 − exp(c[k−1] − c[k])).
         # An edge is a group and a threshold, with the group's animals just below and just above it.

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from analysis.arrays import Floats
 from analysis.classes import RESPONDERS, SCORED, count_classes
-from analysis.efficacy.fit import name_effects
+from analysis.efficacy.fit import name_levels
 from analysis.growth.settings import Rules
 from analysis.sampling.posterior import Posterior
 
@@ -25,7 +25,7 @@ _BOUNDS = ["lower", "upper"]
 _DIFFERENCES = ["mean_difference", *_BOUNDS, "odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]
 _SCORES = np.arange(len(SCORED))
 
-# Takes the fit's name and the result of `name_effects`. The caller may reuse a stored fit.
+# Takes the fit's name and the result of `name_levels`. The caller may reuse a stored fit.
 Fitter = Callable[[str, pd.DataFrame], Posterior]
 
 
@@ -37,7 +37,7 @@ class _Arm:
     treatment: str
     is_control: bool
     animals: int
-    effect: Floats  # (draw,)
+    level: Floats  # (draw,)
     probabilities: Floats  # (draw, class)
 
     def mean_score(self, replicate: np.random.Generator | None) -> Floats:
@@ -62,15 +62,15 @@ def judge_efficacy(classes: pd.DataFrame, rules: Rules, fit: Fitter, *, seed: in
 
     comparisons = []
     if len(treated):
-        groups = name_effects(scored, pooled=rules == "inspectumours")
+        groups = name_levels(scored, pooled=rules == "inspectumours")
         posterior = fit("efficacy", groups)
         comparisons = [list(_arms(study, posterior)) for _, study in groups.groupby("study_id")]
     if len(shared):
         if rules == "calibrated":
-            groups = name_effects(scored, pooled=True)
+            groups = name_levels(scored, pooled=True)
             posterior = fit("pooled efficacy", groups)
         typical = groups[groups["is_control"] | groups.index.isin(shared.index)]
-        comparisons.append(list(_arms(typical.drop_duplicates("effect").assign(study_id=None), posterior)))
+        comparisons.append(list(_arms(typical.drop_duplicates("level").assign(study_id=None), posterior)))
 
     replicate = np.random.default_rng(seed) if rules == "inspectumours" else None
     differences = pd.DataFrame(
@@ -82,7 +82,7 @@ def judge_efficacy(classes: pd.DataFrame, rules: Rules, fit: Fitter, *, seed: in
         "efficacy": _add_verdicts(arms.merge(differences.astype(dict.fromkeys(_ARM, "str")), how="left")),
         "probabilities": pd.DataFrame(
             [row for arms in comparisons for row in _probabilities(arms)],
-            columns=[*_ARM, "classification", "probability", *_BOUNDS],
+            columns=[*_ARM, "is_control", "classification", "probability", *_BOUNDS],
         ),
         "odds_ratios": pd.DataFrame(
             [row for arms in comparisons for row in _odds_ratios(arms)],
@@ -99,15 +99,12 @@ def _merge_control_arms(classes: pd.DataFrame) -> pd.DataFrame:
 
 def _arms(groups: pd.DataFrame, posterior: Posterior) -> Iterator[_Arm]:
     thresholds = np.column_stack([posterior[f"threshold[{k}]"] for k in (1, 2, 3)])
-
-    def draws_or_zero(parameter: str) -> Floats:
-        return posterior[parameter] if parameter in posterior.draws else np.zeros(len(thresholds))
-
     for group in groups.to_dict("records"):
-        effect = draws_or_zero(group["effect"])
-        latent = effect + draws_or_zero(f"study_effect[{group['study_id']!r}]")
+        latent = level = posterior[group["level"]]
+        if (study_effect := f"study_effect[{group['study_id']!r}]") in posterior.draws:
+            latent = level + posterior[study_effect]
         probabilities = np.diff(expit(thresholds - latent[:, None]), prepend=0, append=1)
-        yield _Arm(group["study_id"], group["treatment"], group["is_control"], group["animals"], effect, probabilities)
+        yield _Arm(group["study_id"], group["treatment"], group["is_control"], group["animals"], level, probabilities)
 
 
 def _differences(arms: list[_Arm], replicate: np.random.Generator | None) -> Iterator[list[Any]]:
@@ -118,7 +115,7 @@ def _differences(arms: list[_Arm], replicate: np.random.Generator | None) -> Ite
     for arm in arms:
         if not arm.is_control:
             difference = _interval(arm.mean_score(replicate) - baseline)
-            yield [arm.study_id, arm.treatment, *difference, *np.exp(_interval(arm.effect))]
+            yield [arm.study_id, arm.treatment, *difference, *np.exp(_interval(arm.level - control.level))]
 
 
 def _probabilities(arms: list[_Arm]) -> Iterator[list[Any]]:
@@ -126,13 +123,13 @@ def _probabilities(arms: list[_Arm]) -> Iterator[list[Any]]:
         _, lower, upper = _interval(arm.probabilities)
         # Means, so that an arm's probabilities add up to 1.
         for row in zip(SCORED, arm.probabilities.mean(axis=0), lower, upper, strict=True):
-            yield [arm.study_id, arm.treatment, *row]
+            yield [arm.study_id, arm.treatment, arm.is_control, *row]
 
 
 def _odds_ratios(arms: list[_Arm]) -> Iterator[list[Any]]:
     for arm, other in permutations(arms, 2):
         if not arm.is_control:
-            ratio = np.exp(_interval(arm.effect - other.effect))
+            ratio = np.exp(_interval(arm.level - other.level))
             yield [arm.study_id, arm.treatment, other.treatment, *ratio]
 
 

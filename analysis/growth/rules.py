@@ -148,9 +148,10 @@ def _by_slope(slope: Slope, degrees_of_freedom: int, evidence: str) -> Call:
 
 
 def _non_responder(slope: Slope, length: int, m: int) -> Call:
-    if not length:
-        return _call(NON_RESPONDER, slope, "Never below the control band.")
     reason = f"Below the band for at most {length} in a row; a response needs {m}."
+    reason = reason if length else "Never below the control band."
+    if slope.points < m:
+        reason += f" It has only {slope.points} on the days that count."
     return _call(NON_RESPONDER, slope, reason)
 
 

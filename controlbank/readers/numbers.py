@@ -26,10 +26,10 @@ _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009", "-   ")
 def read_numbers(
     sheet: Sheet, heading: str, cells: Sequence[Any], row_indices: Sequence[int], decimal: str | None
 ) -> NDArray[np.float64]:
-    """The cells' values, NaN where one is missing. `decimal` is "point", "comma" or unknown."""
+    """The cells' values, NaN where one is missing. `decimal` is the mark to assume if they leave it open."""
     distinct = dict.fromkeys(cells)
     texts = {cell: cell.translate(_TYPOGRAPHY).strip() for cell in distinct if isinstance(cell, str)}
-    decimal = decimal or _decimal_mark(sheet, heading, texts.values())
+    decimal = _decimal_mark(sheet, heading, texts.values(), decimal)
     pattern, to_python = _PATTERNS[decimal], _TO_PYTHON[decimal]
     for cell in distinct:
         text = texts.get(cell)
@@ -46,7 +46,7 @@ def read_numbers(
     return np.fromiter(map(distinct.__getitem__, cells), np.float64, len(cells))
 
 
-def _decimal_mark(sheet: Sheet, heading: str, texts: Iterable[str]) -> str:
+def _decimal_mark(sheet: Sheet, heading: str, texts: Iterable[str], fallback: str | None) -> str:
     """The mark that the column's own values show. Only values like 1,234 leave it open."""
     is_point, is_comma = _PATTERNS["point"].fullmatch, _PATTERNS["comma"].fullmatch
     votes = {"point": 0, "comma": 0}
@@ -63,6 +63,8 @@ def _decimal_mark(sheet: Sheet, heading: str, texts: Iterable[str]) -> str:
     # Where commas do not separate the cells, a point may well be grouping thousands.
     if sheet.separator == "," and not any("," in text for text in either):
         return "point"
+    if fallback:
+        return fallback
     example = either[0]
     meanings = {mark: float(example.translate(table)) for mark, table in _TO_PYTHON.items()}
     raise QuestionError(

@@ -13,7 +13,7 @@ TITLES = {
     "efficacy": "Verdicts",
     "pooled_efficacy": "Verdicts over all studies",
     "animal_summary": "Animals in each class",
-    "probabilities": "Class probabilities",
+    "probabilities": "Probability of each class",
     "odds_ratios": "Odds ratios",
     "band": "Control band (log₁₀ mm³)",
     "parameters": "Control model parameters",
@@ -62,7 +62,7 @@ def label(column: str) -> str:
 
 def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """Labelled, and without the columns that only programs need."""
-    table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("flag" in table), errors="ignore")
+    table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("classification" in table), errors="ignore")
     if "study_id" in table:
         table = table.assign(study_id=table["study_id"].fillna("All studies"))
     return table.rename(columns=label)

@@ -14,6 +14,8 @@ from controlbank.reports.tables import TITLES, for_reading, number_formats, to_c
 from controlbank.widgets.text import escape
 from controlbank.workflows.studies import matching
 
+_ROWS_ON_SCREEN = 16
+
 
 def show_figure(figure: Figure, key: str, **options: Any) -> Any:
     # The tests validate every figure; doing it here too would double the time to draw a page.
@@ -74,7 +76,9 @@ def show_links(table: pd.DataFrame, page: str, id_column: str) -> None:
     shown = for_reading(table)
     shown.insert(0, "Page", [f"{page}?{urlencode({'id': value})}" for value in table[id_column]])
     link = st.column_config.LinkColumn("", display_text="Open", width=60, pinned=True)
-    st.dataframe(shown, hide_index=True, placeholder="", column_config={"Page": link})
+    long_texts = {name: st.column_config.TextColumn(width=240) for name in ("Arms", "Effective arms", "Notes")}
+    height: Any = "content" if len(shown) < _ROWS_ON_SCREEN else 35 * _ROWS_ON_SCREEN
+    st.dataframe(shown, hide_index=True, placeholder="", column_config={"Page": link, **long_texts}, height=height)
 
 
 def filter_table(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:

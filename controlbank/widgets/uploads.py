@@ -25,30 +25,31 @@ _PREVIEW_ROWS = 5
 _EVIDENCE_PANELS = 8
 
 
-def with_answers(attempt: Callable[..., Result], key: str, drafts: Sequence[Draft] = ()) -> Result:
-    """Call `attempt`, and again with the answer to each question it raises. An open one ends the page."""
-    answers: dict[str, str] = {}
-    while True:
-        try:
-            return attempt(**answers)
-        except QuestionError as question:
-            with st.container(border=True):
-                st.markdown(escape(question.question))
-                if question.evidence is not None:
-                    _show_evidence(question.evidence, drafts)
-                meanings = {
-                    value: escape(f"{value.capitalize()}: {meaning}") for value, meaning in question.choices.items()
-                }
-                answer = st.radio("Which is it?", meanings, None, meanings.__getitem__, key=f"{key} {question.option}")
-            if answer is None:
-                st.stop()
-            answers[question.option] = answer
+def ask(question: QuestionError, key: str, drafts: Sequence[Draft] = ()) -> str:
+    """The user's answer. Until there is one, the page ends here."""
+    with st.container(border=True):
+        st.markdown(escape(question.question))
+        if question.evidence is not None:
+            _show_evidence(question.evidence, drafts, key)
+        meanings = {value: escape(f"{value.capitalize()}: {meaning}") for value, meaning in question.choices.items()}
+        answer = st.radio("Which is it?", meanings, None, meanings.__getitem__, key=f"{key} {question.option}")
+    if answer is None:
+        st.stop()
+    return answer
+
+
+def with_answer(attempt: Callable[[str | None], Result], key: str) -> Result:
+    """Call `attempt` with no answer and, if it raises a question, again with the user's."""
+    try:
+        return attempt(None)
+    except QuestionError as question:
+        return attempt(ask(question, key))
 
 
 def describe_file(upload: Upload) -> Source:
     """Show how a file is read, and let the user correct it."""
     key = upload.sha256 + upload.name
-    table = with_answers(lambda sheet=None: _find_table(key, sheet, upload), key)
+    table = with_answer(lambda sheet: _find_table(key, sheet, upload), key)
     recognised, headings = table.recognised, [heading for heading in table.header if heading]
     is_complete = recognised.keys() >= set(REQUIRED_FIELDS)
     with st.expander(f"Columns of {escape(table.sheet.place)}", expanded=not is_complete):
@@ -73,7 +74,7 @@ def describe_file(upload: Upload) -> Source:
 
 def read_drafts(sources: Sequence[Source]) -> tuple[list[Draft], list[str]]:
     key = repr([(s.upload.sha256, s.table.sheet.place, s.columns, s.study_id) for s in sources])
-    return with_answers(lambda decimal=None: _draft(key, decimal, sources), key)
+    return with_answer(lambda decimal: _draft(key, decimal, sources), key)
 
 
 def preview(draft: Draft, study: Study) -> None:
@@ -86,12 +87,12 @@ def preview(draft: Draft, study: Study) -> None:
     show_figure(curves_by_arm(rows, floor=None), "preview")
 
 
-def _show_evidence(evidence: pd.DataFrame, drafts: Sequence[Draft]) -> None:
+def _show_evidence(evidence: pd.DataFrame, drafts: Sequence[Draft], key: str) -> None:
     study_ids = evidence["study_id"].unique()[:_EVIDENCE_PANELS].tolist()
     rows = pd.concat([draft.rows for draft in drafts if draft.study_id in study_ids]).merge(evidence[ANIMAL])
     figure = curves_by_study(rows.assign(is_control=False, excluded=False), study_ids, floor=None)
     figure["layout"]["showlegend"] = False
-    show_figure(figure, "evidence")
+    show_figure(figure, f"{key} evidence")
     st.dataframe(for_reading(evidence), hide_index=True, height=180)
 
 

@@ -57,7 +57,7 @@ _DRUGS = (
     _Drug("Inactive compound", 0, 0),
     _Drug("Checkpoint antibody", 0.5, 2.0),
     _Drug("Kinase inhibitor", 0.95, 2.1, lasts_days=13),
-    _Drug("Cytostatic, low dose", 0.8, 0.45),
+    _Drug("Low-dose cytostatic", 0.8, 0.45),
 )
 
 

@@ -83,14 +83,6 @@ def draft_studies(sources: Sequence[Source]) -> tuple[list[Draft], list[str]]:
     ], notes
 
 
-def trailing_zero_evidence(drafts: Sequence[Draft]) -> pd.DataFrame:
-    """For each animal that ends in zeros: how large its tumour was just before, and at most."""
-    rows = pd.concat([draft.rows for draft in drafts])
-    zeros = rows[rows["is_trailing_zero"]].groupby(ANIMAL)["day"].agg(first_zero_day="min", zeros="size")
-    before = rows[~rows["is_trailing_zero"]].groupby(ANIMAL)["tumour_volume"]
-    return zeros.join(before.agg(volume_before="last", largest_volume="max")).reset_index()
-
-
 def _name_study(rows: pd.DataFrame, source: Source) -> pd.DataFrame:
     """A given id names a file's only study, or picks one of several."""
     wanted = as_text(source.study_id)

@@ -11,9 +11,10 @@ from controlbank.errors import InputError, QuestionError, name_some
 from controlbank.readers.cells import Upload
 from controlbank.readers.columns import as_text
 from controlbank.readers.long import find_table
-from controlbank.vocabulary import DECIMAL_MARKS, TRAILING_ZEROS
+from controlbank.vocabulary import DECIMAL_MARKS
 from controlbank.workflows.details import Details, apply_details, describe_changes
-from controlbank.workflows.drafts import Draft, Source, draft_studies, trailing_zero_evidence
+from controlbank.workflows.drafts import Draft, Source, draft_studies
+from controlbank.workflows.zeros import question_zeros
 from registry import audit, studies
 from registry.bank import Bank
 from registry.session import Session
@@ -100,6 +101,15 @@ def default_control_arms(draft: Draft, banked: Study | None) -> list[str]:
     return kept or [arm for arm in draft.arms if arm.casefold() == "control"]
 
 
+def unanswered_zeros(drafts: Sequence[Draft], outcomes: Sequence[Outcome]) -> list[Draft]:
+    """The drafts that cannot be stored until the user says what their trailing zeros mean."""
+    return [
+        draft
+        for draft, outcome in zip(drafts, outcomes, strict=True)
+        if draft.has_trailing_zeros and outcome.status != "unchanged" and not outcome.study.trailing_zeros
+    ]
+
+
 def store_drafts(
     bank: Bank,
     drafts: Sequence[Draft],
@@ -121,7 +131,8 @@ def store_drafts(
             models.append(study.tumour_model)
             outcomes.append(_compare(session, draft, current, replace(study, reason=reason), same_id))
         changes = [pair for pair in zip(drafts, outcomes, strict=True) if pair[1].status != "unchanged"]
-        _ask_about_zeros([d for d, o in changes if d.has_trailing_zeros and not o.study.trailing_zeros])
+        if not dry_run and (unanswered := unanswered_zeros(drafts, outcomes)):
+            raise question_zeros(unanswered)
         if changes and all(o.study.historical and not o.study.control_arms for o in outcomes):
             raise InputError(
                 f"{drafts[0].uploads[0].name} is to be history, but has no arm called Control. "
@@ -188,22 +199,6 @@ def _compare(session: Session, draft: Draft, current: Study | None, study: Study
         )
     summary = f"{added} measurements added, {changed} changed and {removed} removed"
     return Outcome(study, "revised", "; ".join(filter(None, [summary, changes])))
-
-
-def _ask_about_zeros(drafts: Sequence[Draft]) -> None:
-    if not drafts:
-        return
-    evidence = trailing_zero_evidence(drafts)
-    before = evidence["volume_before"]
-    files = name_some(sorted({upload.name for draft in drafts for upload in draft.uploads}))
-    raise QuestionError(
-        f"{files}: {len(evidence)} animals end in volumes of 0. Just before, their tumours measured "
-        f"{before.min():.4g} to {before.max():.4g} (median {before.median():.4g}). A cured tumour shrinks "
-        "first; a large one that drops to 0 is usually a dead animal.",
-        "trailing_zeros",
-        TRAILING_ZEROS,
-        evidence,
-    )
 
 
 def _write(session: Session, changes: Sequence[tuple[Draft, Outcome]], reason: str) -> None:

@@ -16,8 +16,8 @@ from registry.session import Session
 from registry.studies import Study
 
 _LISTED = [
-    "study_id", "tumour_model", "day_zero", "dosing_start_day", "study_date", "animals", "arms",
-    "control_arms", "site", "strain", "tags", "notes", "historical", "simulated", "retired", "revision",
+    "study_id", "tumour_model", "study_date", "simulated", "retired", "historical", "animals", "arms",
+    "control_arms", "day_zero", "dosing_start_day", "site", "strain", "tags", "notes", "revision",
 ]  # fmt: skip
 
 

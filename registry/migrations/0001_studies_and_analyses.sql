@@ -180,6 +180,7 @@ CREATE TABLE probabilities (
     position INTEGER NOT NULL,
     study_id VARCHAR,
     treatment VARCHAR NOT NULL,
+    is_control BOOLEAN NOT NULL,
     classification VARCHAR NOT NULL,
     probability DOUBLE NOT NULL,
     lower DOUBLE NOT NULL,

@@ -1,0 +1,25 @@
+"""Public data, reference answers and simulators, which are kept outside the project."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from controlbank import Upload
+
+FOLDER = Path(os.environ.get("CONTROLBANK_REFERENCE") or Path(__file__).parents[2] / "shared")
+VOLUMES, LAYOUTS, EXPECTED = (FOLDER / "data" / name for name in ("volumes", "layouts", "expected"))
+EXAMPLE = VOLUMES / "inspectumours_example.csv"
+EXAMPLE_STUDIES = ["Study 1", "Study 2", "Study 3"]
+MAEVE_CONTROLS = ["gdc0084_00_temo_00", "veh", "dose_0.0"]
+
+needed = pytest.mark.skipif(not VOLUMES.exists(), reason="no reference data: set CONTROLBANK_REFERENCE")
+
+
+def simulate_bank(studies, seed, slope_sd=0.0):
+    """Studies S0001 and on, each with a Control arm, a Sham arm like it, and a Drug arm that regresses."""
+    options = [f"--studies={studies}", f"--seed={seed}", f"--slope-sd={slope_sd}"]
+    output = subprocess.check_output([sys.executable, FOLDER / "tools" / "simulate_bank.py", *options])
+    return Upload("simulated.csv", output)
