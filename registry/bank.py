@@ -61,9 +61,11 @@ class Bank:
         try:
             self.work_folder.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.work_folder / "bank.lock")
+            # Without the prefix, DuckDB opens a path such as x.csv as a scratch database in memory.
+            address = f"duckdb:{self.path}"
             with (
                 lock.acquire(timeout=_LOCK_TIMEOUT_SECONDS, poll_interval=0.005),
-                closing(duckdb.connect(self.path, read_only=read_only, config=_CONFIG)) as connection,
+                closing(duckdb.connect(address, read_only=read_only, config=_CONFIG)) as connection,
             ):
                 connection.begin()
                 yield Session(connection, self.user)

@@ -74,7 +74,7 @@ class Analysis:
         """The number and percentage of each arm's animals in each class."""
         counts = in_reading_order(count_classes(self.classes)).set_index(["study_id", "treatment"])[list(CLASSES)]
         percentages = 100 * counts.div(counts.sum(axis=1), axis=0)
-        return counts.join(percentages, rsuffix=" (%)").reset_index()
+        return counts.join(percentages.add_suffix(" (%)")).reset_index()
 
     @property
     def diagnostics(self) -> pd.DataFrame:

@@ -1,0 +1,178 @@
+import os
+from urllib.parse import urlsplit
+
+import pandas as pd
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+import controlbank
+from tests.app.browser import CHROMIUM, PATIENCE_MS, click, confirm_checks, fill, open_page, serve, settle, visit
+from tests.simulate import RATE, simulate_study, upload
+
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="no Chromium: set CHROMIUM")
+
+
+@pytest.fixture
+def page():
+    """A page that must never reach beyond this computer."""
+    with open_page() as page:
+        hosts = set()
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield page
+    assert hosts <= {"localhost", None}
+
+
+def send_files(page, *uploads):
+    files = [{"name": file.name, "mimeType": "text/csv", "buffer": file.content} for file in uploads]
+    page.locator("input[type=file]").set_input_files(files)
+    settle(page)
+
+
+def download(page, name):
+    with page.expect_download() as event:
+        page.get_by_role("button", name=name).last.click()
+    return event.value.path()
+
+
+def run_analysis(page):
+    confirm_checks(page)
+    page.get_by_role("button", name="Run the analysis").click()
+    expect(page.get_by_role("button", name="Download the report")).to_be_visible(timeout=PATIENCE_MS)
+    settle(page)
+
+
+def test_from_an_empty_bank_to_a_report_that_is_still_there_after_a_restart(page, tmp_path, rng):
+    bank_path, rows = tmp_path / "bank.duckdb", simulate_study(rng, "Week 12")
+    rows.loc[3, "tumour_volume"] = 30_000  # A typing error in animal 1-1 on day 10.
+    with serve(bank_path) as (address, server):
+        listening = [c.laddr.ip for c in psutil.Process(server.pid).net_connections() if c.status == "LISTEN"]
+        assert listening == ["127.0.0.1"]
+        visit(page, address)
+        expect(page.get_by_text("The bank is empty")).to_be_visible()
+        click(page, "Import a study")
+        send_files(page, upload(rows))
+        fill(page, "Tumour model", "CT26")
+        fill(page, "Day 0 is", "dosing")
+        click(page, "Import")
+
+        expect(page.get_by_role("button", name="Run the analysis")).to_be_disabled()
+        confirm_checks(page)
+        page.locator(".scatterlayer .point").nth(3).click(force=True)
+        expect(page.get_by_role("combobox", name="Animal")).to_have_value("1-1 (Control)")
+        fill(page, "Reason", "Typing error", "textbox")
+        click(page, "Exclude")
+        expect(page.get_by_role("button", name="Run the analysis")).to_be_disabled()  # The data changed.
+        fill(page, "Exclude", "A whole day")
+        click(page, "Exclude")
+        expect(page.get_by_text("Excluded all animals on day 10: Typing error")).to_be_visible()
+        click(page, "Undo")
+
+        run_analysis(page)
+        expect(page.get_by_text("Effective: Drug (6 of 6 responded)")).to_be_visible()
+        link = page.url.removeprefix(address)
+        report = download(page, "Download the report").read_bytes()
+
+    with serve(bank_path) as (address, _):
+        visit(page, address + link)
+        expect(page.get_by_text("Effective: Drug (6 of 6 responded)")).to_be_visible()
+        assert download(page, "Download the report").read_bytes() == report
+        click(page, "Tumours", "tab")
+        assert len(pd.read_csv(download(page, "CSV"))) == 18
+        visit(page, f"{address}/study?id=Week+12")
+        expect(page.get_by_text("CT26 · Day 0: the first day of dosing")).to_be_visible()
+        expect(page.get_by_text("Excluded animal 1-1 (Control) on day 10: Typing error")).to_be_visible()
+        expect(page.get_by_role("button", name="Undo")).to_have_count(1)
+
+    (tmp_path / "report.html").write_bytes(report)
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator(".js-plotly-plot")).to_have_count(7)
+    expect(page.get_by_text("Typing error")).to_be_visible()
+
+
+def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
+    with serve(bank.path) as (address, _):
+        for path in ["classify", "import", "studies", "analyses", "study", "analysis"]:
+            visit(page, f"{address}/{path}")
+        for path, message in [
+            ("analysis?id=9", "no analysis 9"),
+            ("analysis?id=x", "damaged"),
+            ("study?id=x", "no study"),
+        ]:
+            visit(page, f"{address}/{path}")
+            expect(page.get_by_role("alert")).to_contain_text(message)
+
+        visit(page, address)
+        click(page, "Add the demo")
+        click(page, "Classify a study")
+        for tab in ["By study", "Controls remaining"]:
+            click(page, tab, "tab")
+            expect(page.locator(".js-plotly-plot")).to_have_count(1)
+        fill(page, "Cut-off day", "25", "spinbutton")
+        run_analysis(page)
+        expect(page.get_by_text("These data are simulated")).to_be_visible()
+        for tab in ["Tumours", "Controls", "Probabilities and odds", "Data and methods"]:
+            click(page, tab, "tab")
+        click(page, "Change the settings", "link")
+        expect(page.get_by_role("spinbutton", name="Cut-off day")).to_have_value("25")
+
+        visit(page, f"{address}/studies?search=melanoma")
+        expect(page.get_by_text("5 of 15 studies")).to_be_visible()
+        visit(page, f"{address}/analyses")
+        expect(page.get_by_text("1 of 1 analyses")).to_be_visible()
+        visit(page, f"{address}/study?id=DEMO-COL-5&tab=Analyses")
+        click(page, "Details", "tab")
+        page.get_by_role("textbox", name="Site").fill("East unit")
+        page.get_by_role("textbox", name="Reason for the change").fill("Moved")
+        click(page, "Save as a new revision")
+        click(page, "Changes", "tab")
+        fill(page, "Reason", "Contaminated", "textbox")
+        click(page, "Retire this study")
+    trail = controlbank.audit_trail(bank)["detail"].tolist()
+    assert trail[:2] == ["Revision 3: Retired", "Revision 2: Changed site from North unit to East unit"]
+
+
+def test_an_import_asks_for_columns_the_control_and_each_file_s_zeros(page, bank):
+    text = "arm,id,day,{}\nVehicle,1,0,100\nVehicle,1,3,{}\nVehicle,1,7,0\n"
+    cure, death = text.format("volume", 20), text.format("size", 1500)
+    with serve(bank.path) as (address, _):
+        visit(page, f"{address}/import")
+        send_files(page, controlbank.Upload("cure.csv", cure.encode()), controlbank.Upload("death.csv", death.encode()))
+        fill(page, "Volume (mm³)", "size")
+        fill(page, "Control arms", "Vehicle")
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("button", name="Import", exact=True)).to_have_count(0)
+        for answer in ["Regressed: the tumours", "Missing: the animals"]:
+            page.get_by_text(answer).last.click()
+            settle(page)
+        click(page, "Import")
+    rows = controlbank.read_measurements(bank).query("is_control")
+    assert rows.groupby("study_id")["tumour_volume"].agg(list).to_dict() == {"cure": [100, 20, 0], "death": [100, 1500]}
+
+
+def test_a_running_analysis_survives_a_reload_and_can_be_cancelled(page, bank, rng):
+    studies = pd.concat(simulate_study(rng, f"S{i}", arms={"Control": RATE}) for i in range(300))
+    controlbank.import_files(bank, upload(studies), tumour_model="M", day_zero="dosing")
+    with serve(bank.path) as (address, _):
+        visit(page, f"{address}/classify?study=S0")
+        confirm_checks(page)
+        page.get_by_role("button", name="Run the analysis").click()
+        expect(page.get_by_text("Fitting the control model")).to_be_visible(timeout=PATIENCE_MS)
+        page.reload()
+        expect(page.get_by_text("Fitting the control model")).to_be_visible()
+        click(page, "Cancel")
+        expect(page.get_by_text("The analysis was cancelled")).to_be_visible()
+    assert controlbank.list_analyses(bank).empty
+
+
+def test_names_stay_text_on_pages_and_in_plots(page, bank, add_study, rng):
+    names = ["2*3*4", "<b>x</b>", "![i](http://localhost:9/i.png)", ":smile: $a$ -> :red[b]"]
+    add_study(names[0], simulate_study(rng, arms={"Control": RATE} | dict.fromkeys(names[1:], 0)))
+    analysis = controlbank.classify(bank, names[0])
+    with serve(bank.path) as (address, _):
+        visit(page, f"{address}/analysis?id={analysis.id}")
+        expect(page.get_by_role("heading", level=1)).to_have_text(f"Analysis 1: {names[0]}")
+        finding = page.get_by_role("listitem").filter(has_text="responded").inner_text().replace("\u2060", "")
+        assert all(name in finding for name in names)
+        expect(page.locator(".js-plotly-plot").first.locator(".ytick text")).to_have_count(3)
+        assert set(page.locator(".js-plotly-plot").first.locator(".ytick text").all_text_contents()) == set(names[1:])

@@ -1,0 +1,93 @@
+import shlex
+import subprocess
+import sys
+
+import openpyxl
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from controlbank.cli import main
+from tests.simulate import simulate_study
+
+CONTRACT = {
+    "classes": "study_id treatment animal_id classification gr gr_se",
+    "band": "study_id day estimate lower upper",
+    "parameters": "parameter mean sd rhat ess_bulk",
+    "efficacy": "study_id treatment mean_difference lower upper effective",
+}
+
+
+@pytest.fixture
+def run(bank, rng, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "ST":
+        simulate_study(rng, name).to_csv(f"{name}.csv", index=False)
+
+    def invoke(line, succeeds=True):
+        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+        assert (result.exit_code == 0) == succeeds, result.output
+        return result.output
+
+    return invoke
+
+
+def test_import_classify_and_export_write_the_documented_files(run, tmp_path):
+    run("import S.csv T.csv --tumour-model M --day-zero dosing")
+    output = run("classify S --out out")
+    assert "6 from 1 other study" in output
+    assert "S. Effective: Drug (6 of 6 responded)" in output
+    for name, columns in CONTRACT.items():
+        assert set(pd.read_csv(f"out/{name}.csv")) >= set(columns.split())
+    assert pd.read_csv("out/efficacy.csv", dtype=str)["effective"].tolist() == ["true", "false"]
+    assert openpyxl.load_workbook("out/results.xlsx")["classes"].max_row == 19
+
+    run("export analysis 1 --out again")
+    assert (tmp_path / "again/report.html").read_bytes() == (tmp_path / "out/report.html").read_bytes()
+    run("export measurements --out all.csv")
+    assert len(pd.read_csv("all.csv")) == 288
+    assert "two-stage" in run("analyses drug")
+
+
+def test_curation_commands_leave_an_audit_trail(run):
+    run("import S.csv --date 2026-05-04 --tag pilot")
+    run("exclude S --animal 1-1 --day 7 --reason Typo")
+    assert "Exclusion 1: animal 1-1 (Control) on day 7 (Typo)" in run("qc S")
+    for line in ["undo 1", "edit S --site North --reason x", "retire S --reason x"]:
+        run(line)
+    assert run("studies") == "No studies.\n"
+    run("revert S 1 --reason x")
+    assert "2026-05-04" in run("studies pilot")
+    run("export audit --out audit.xlsx")
+    actions = ["revert", "retire", "edit", "undo exclusion", "exclude", "import"]
+    assert pd.read_excel("audit.xlsx")["action"].tolist() == actions
+
+
+def test_the_bank_option_works_before_or_after_the_command(run):
+    run("--bank other.duckdb import S.csv")
+    assert run("studies") == "No studies.\n"
+    assert "Control" in run("studies --bank other.duckdb")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("import nowhere.csv", "nowhere.csv: No such file"),
+        ("import S.csv --column day", "FIELD=HEADING"),
+        ("classify X --out out", "no study “X”"),
+        ("classify S --history X --out out", "no study “X”"),
+        ("export analysis 9 --out out", "no analysis 9"),
+        ("export measurements --out S.csv/all.csv", "Cannot write"),
+        ("export measurements --out all.pdf", "must end in .csv or .xlsx"),
+        ("jobs --cancel 99999999999999", "no job"),
+        ("studies --bank S.csv", "S.csv"),
+    ],
+)
+def test_bad_input_fails_with_its_cause(run, line, message):
+    run("import S.csv")
+    assert message in run(line, succeeds=False)
+
+
+def test_help_needs_no_scientific_library():
+    script = "import sys, controlbank.cli; print({'numpy', 'pandas', 'duckdb'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,0 +1,78 @@
+"""These run the real worker, in its own process."""
+
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import controlbank
+from controlbank.workflows import jobs
+from tests.simulate import RATE, simulate_study, upload
+
+
+@pytest.fixture(autouse=True)
+def stop_the_worker(bank):
+    yield
+    if worker := jobs._workers.pop(bank.path, None):
+        worker.kill()
+        worker.communicate()
+
+
+@pytest.fixture
+def slow_study(bank, rng):
+    """Enough history that its fit is still running when a test interrupts it."""
+    studies = pd.concat(simulate_study(rng, f"S{i}", arms={"Control": RATE}) for i in range(60))
+    controlbank.import_files(bank, upload(studies), tumour_model="M", day_zero="dosing")
+    return "S0"
+
+
+def wait_and_interrupt(bank, job_id, interrupt):
+    pending = [interrupt]
+
+    def progress(stage, share):
+        if stage.startswith("Fitting") and pending:
+            pending.pop()()
+
+    return controlbank.wait_for_job(bank, job_id, progress)
+
+
+def test_a_job_uses_the_data_as_submitted_and_is_credited_to_its_user(bank, add_study):
+    add_study("S")
+    job_id = controlbank.submit(bank, "S")
+    assert controlbank.submit(bank, "S") == job_id
+    controlbank.exclude(bank, "S", animal_id="3-1", reason="After the run began")
+    analysis = controlbank.open_analysis(bank, controlbank.wait_for_job(bank, job_id).analysis_id)
+    assert len(analysis.classes) == 18
+    assert analysis.record.created_by == "tester"
+
+
+def test_a_cancelled_job_stores_nothing_and_frees_the_worker(bank, slow_study):
+    job_id = controlbank.submit(bank, slow_study)
+    assert wait_and_interrupt(bank, job_id, lambda: controlbank.cancel_job(bank, job_id)).state == "cancelled"
+    finished = controlbank.wait_for_job(bank, controlbank.submit(bank, slow_study, history="none"))
+    assert controlbank.list_analyses(bank)["id"].tolist() == [finished.analysis_id]
+    assert controlbank.cancel_job(bank, finished.id).state == "done"
+
+
+def test_a_dead_worker_s_job_fails_visibly(bank, slow_study):
+    job = wait_and_interrupt(bank, controlbank.submit(bank, slow_study), jobs._workers[bank.path].kill)
+    assert job.state == "failed"
+    assert "run it again" in job.error
+
+
+def test_a_job_outlives_the_process_that_submitted_it(bank, add_study):
+    add_study("S")
+    script = "import controlbank as c; print(c.submit(c.open_bank(), 'S'))"
+    job_id = int(subprocess.check_output([sys.executable, "-c", script]))
+    assert controlbank.wait_for_job(bank, job_id).state == "done"
+
+
+def test_a_queued_job_survives_the_loss_of_the_work_folder(bank, add_study, monkeypatch):
+    add_study("S")
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "ensure_worker", lambda _: None)
+        job_id = controlbank.submit(bank, "S")
+    shutil.rmtree(bank.work_folder)
+    assert controlbank.wait_for_job(bank, job_id).state == "done"

@@ -1,0 +1,145 @@
+import datetime
+import io
+import zipfile
+
+import openpyxl
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from controlbank import InputError, QuestionError, Upload
+from controlbank.readers import cells
+from controlbank.readers.long import find_table
+from controlbank.workflows.drafts import Source, draft_studies
+
+HEADER = "study_id,treatment,animal_id,day,tumour_volume\n"
+CLEAN = HEADER + "S,Contrôle,001,0,95.5\nS,Contrôle,001,7,1250.25\nS,Drug,1-1,0,80\n"
+ROWS = [["S", "Contrôle", "001", 0, 95.5], ["S", "Contrôle", "001", 7, 1250.25], ["S", "Drug", "1-1", 0, 80]]
+
+
+def read(content, sheet=None, **options):
+    upload = Upload("lab.csv", content.encode() if isinstance(content, str) else content)
+    drafts, _ = draft_studies([Source(upload, find_table(upload, sheet), **options)])
+    return [row for draft in drafts for row in draft.rows.drop(columns="is_trailing_zero").to_numpy().tolist()]
+
+
+def workbook(**sheets):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+TABLE = [HEADER.strip().split(","), *ROWS]
+SAVED_AS = {
+    "clean": CLEAN,
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands": CLEAN.replace("1250.25", '"1,250.25"'),
+    "european thousands": CLEAN.replace(",", ";").replace(".", ",").replace("1250", "1.250"),
+    "titles and gaps": "Week 12, cage 3\n\n" + CLEAN.replace("\nS,Drug", "\n,,,,\n\nS,Drug") + "\nChecked by the lab\n",
+    "padded": CLEAN.replace(",", " , "),
+    "other headings": CLEAN.replace(HEADER, "Study,ARM,Mouse ID,Time (days),Tumor Volume (mm³)\n"),
+    "missing values": CLEAN + "S,Drug,1-1,7,NA\nS,Drug,1-1,9,\n",
+    "pasted twice": CLEAN + CLEAN,
+    "mixed case": CLEAN + "S,contrôle,001,0,95.5\n",
+    "workbook": workbook(Notes=[["Read me"]], Data=[["Title"], [], *([None, *row] for row in TABLE)]),
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
+    assert read(content) == ROWS
+
+
+FAULTS = {
+    "letter for a day": (CLEAN + "S,Drug,1-1,x,5\n", "lab.csv, row 5: day is “x”, which is not a number"),
+    "negative": (CLEAN + "S,Drug,1-1,3,-5\n", "row 5: the tumour volume is -5"),
+    "infinite": (CLEAN + "S,Drug,1-1,3,1e999\n", "row 5: tumour_volume is “1e999”"),
+    "no animal": (CLEAN + "S,Drug,,3,5\n", "row 5: animal_id is blank"),
+    "no day": (CLEAN + "S,Drug,1-1,,5\n", "row 5: day is blank"),
+    "date for a day": (CLEAN + "S,Drug,1-1,45321,5\n", "row 5: day is 45321"),
+    "two values": (CLEAN + "S,Drug,1-1,0,81\n", "row 5: animal 1-1 .* two volumes on day 0: 81 here, and 80 .* row 4"),
+    "unquoted decimal comma": (CLEAN + "S,Drug,1-1,3,12,5\n", "row 5: it has 6 cells"),
+    "open quote": (CLEAN + 'S,"Drug,1-1,3,5\nS,Drug,1-1,4,5\n', "row 5: a quotation mark"),
+    "no volume column": ("treatment,animal_id,day,size\nA,1,0,5\n", "row 1: no column for tumour_volume.*--column"),
+    "weeks": (CLEAN.replace("day", "Time (weeks)"), "no column for day"),
+    "two day columns": (CLEAN.replace("study_id", "Day"), "2 columns are headed"),
+    "header only": (HEADER, "no tumour volumes"),
+    "empty": ("", "lab.csv is empty"),
+    "binary": (b"\x89PNG\r\n\x1a\n\0\0\0", "neither CSV text nor"),
+    "old excel": (b"\xd0\xcf\x11\xe0\xa1\xb1", "old .xls"),
+    "cut-off workbook": (workbook(Data=TABLE)[:900], "cannot be opened"),
+    "error cell": (workbook(Data=[*TABLE, ["S", "Drug", "1-1", 3, "#DIV/0!"]]), "sheet Data, row 5: .*#DIV/0!"),
+    "id turned into a date": (workbook(Data=[*TABLE, ["S", "D", datetime.date(2026, 1, 2), 3, 5]]), "row 5: .* a date"),
+    "two models": (
+        "study,arm,id,day,volume,tumour_model\nS,A,1,0,5,X\nS,A,2,0,5,Y\n",
+        "row 3: study S has tumour_model “Y” here, but “X”",
+    ),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), FAULTS.values(), ids=FAULTS)
+def test_a_fault_is_named_with_its_place(content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(("decimal", "volume"), [("point", 1250), ("comma", 1.25)])
+def test_a_mark_that_could_be_either_is_asked_about(decimal, volume):
+    content = HEADER + 'S,A,1,0,950\nS,A,1,3,"1,250"\n'
+    with pytest.raises(QuestionError, match="--decimal point: 1,250 means 1250"):
+        read(content)
+    assert read(content, decimal=decimal)[1][-1] == volume
+
+
+def test_two_likely_sheets_are_asked_about():
+    content = workbook(Raw=TABLE[:2], Checked=TABLE)
+    with pytest.raises(QuestionError, match="--sheet Checked"):
+        read(content)
+    assert read(content, sheet="Checked") == ROWS
+
+
+def test_columns_can_be_mapped_and_the_study_named():
+    content, columns = (
+        "g,m,t,size\nA,7,2,50\n",
+        {"treatment": "g", "animal_id": "m", "day": "t", "tumour_volume": "size"},
+    )
+    assert read(content, columns=columns) == [["lab", "A", "7", 2, 50]]
+    assert read(content, columns=columns, study_id="Week 12")[0][0] == "Week 12"
+
+
+def test_a_study_id_picks_one_of_several_and_never_merges_them():
+    assert read(CLEAN + "T,A,1,0,5\n", study_id="T") == [["T", "A", "1", 0, 5]]
+    with pytest.raises(InputError, match="holds the studies S, T"):
+        read(CLEAN + "T,A,1,0,5\n", study_id="U")
+
+
+def test_files_past_the_limits_are_refused(monkeypatch):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sheet.xml", bytes(2 * 10**6))
+    for limit in ("MAX_MEGABYTES", "MAX_UNPACKED_MEGABYTES", "MAX_ROWS"):
+        monkeypatch.setattr(cells, limit, 1)
+    for content, message in [(bytes(2 * 10**6), "1 MB"), (packed.getvalue(), "unpacks"), (CLEAN, "1 rows")]:
+        with pytest.raises(InputError, match=message):
+            read(content)
+
+
+@settings(max_examples=300)
+@given(st.integers(0, len(CLEAN)), st.integers(0, 12), st.binary(max_size=6) | st.text(',;"\n\t.-e0 {', max_size=6))
+@example(0, 0, "\0")
+def test_a_damaged_file_gives_valid_rows_or_a_clear_error(start, length, noise):
+    content = CLEAN.encode()
+    try:
+        rows = read(content[:start] + (noise.encode() if isinstance(noise, str) else noise) + content[start + length :])
+    except InputError as error:
+        assert "lab.csv" in str(error)
+    else:
+        assert all(study and arm and animal and volume >= 0 for study, arm, animal, _, volume in rows)

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import controlbank
+from tests.simulate import simulate_study, upload
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20270102)
+
+
+@pytest.fixture
+def bank(tmp_path, monkeypatch):
+    monkeypatch.setenv("CONTROLBANK_PATH", str(tmp_path / "bank.duckdb"))
+    return controlbank.open_bank(user="tester")
+
+
+@pytest.fixture
+def add_study(bank, rng):
+    """Bank a simulated study, by default of the one tumour model that tests share."""
+
+    def add(study_id, rows=None, **details):
+        rows = simulate_study(rng, study_id) if rows is None else rows.assign(study_id=study_id)
+        controlbank.import_files(bank, upload(rows), **{"tumour_model": "M", "day_zero": "dosing"} | details)
+        return rows
+
+    return add
