@@ -11,7 +11,8 @@ from filelock import Timeout
 
 from analysis.efficacy.fit import MODEL as EFFICACY_MODEL
 from analysis.growth.fit import MODELS as GROWTH_MODELS
-from analysis.sampling.sampler import warm_up
+from analysis.sampling.compiled import load
+from analysis.sampling.sampler import import_libraries
 from controlbank.errors import ERRORS
 from controlbank.workflows.classification import compute, save
 from controlbank.workflows.fits import FitStore, software_versions
@@ -32,6 +33,7 @@ def serve(bank: Bank) -> None:
     """Run jobs until the queue is empty and the process that started this one has gone."""
     parent = threading.Thread(target=os.read, args=(0, 1), daemon=True)
     parent.start()
+    import_libraries()  # Here, as two threads that import one package can each see it half made.
     threading.Thread(target=_prepare_models, daemon=True).start()
     with bank.write() as session:
         for job in jobs.list_unfinished_jobs(session):
@@ -50,7 +52,7 @@ def _prepare_models() -> None:
     software_versions()
     with suppress(*ERRORS):  # A job that needs the model meets the same error, and shows it.
         for name in (GROWTH_MODELS["two-stage"], EFFICACY_MODEL, GROWTH_MODELS["linear"]):
-            warm_up(name)
+            load(name)
 
 
 def _claim(bank: Bank) -> tuple[Job, Request, FitStore] | None:

@@ -60,6 +60,7 @@ if details.open:
                 "Final volumes of 0 mean that", TRAILING_ZEROS, start, TRAILING_ZEROS.__getitem__
             )
         edited |= ask_descriptive_details(vars(study))
+        edited["historical"] = st.checkbox("Historical: banked for its controls", study.historical)
         reason = st.text_input("Reason for the change")
         if st.form_submit_button("Save as a new revision"):
             with showing_errors():

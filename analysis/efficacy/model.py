@@ -9,14 +9,14 @@ from typing import Any
 
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.transforms import ordered
+from pymc.distributions.transforms import log_exp_m1
 
 from analysis.efficacy import LEVEL_SD
 from analysis.sampling.declare import indices, numbers, scale
 
 
 def ordered_logistic() -> pm.Model:
-    with pm.Model(coords={"boundary": range(3)}, check_bounds=False) as model:
+    with pm.Model(coords={"boundary": range(3), "middle_class": range(2)}, check_bounds=False) as model:
         # Controls have a level like any arm. Fixing theirs at 0 would centre every arm's prior on
         # it, and many active arms would then drag a small control arm up towards themselves.
         level = pm.Normal("level", numbers("level_centre", "arm"), LEVEL_SD, dims="arm")
@@ -24,7 +24,10 @@ def ordered_logistic() -> pm.Model:
         # The data cannot tell the studies' mean from a shift of the thresholds. Measuring both
         # from that mean is the same model, without a ridge for the sampler to follow.
         mean, study = _study_effects()
-        threshold = pm.StudentT("threshold", nu=3, mu=-mean, sigma=2.5, default_transform=ordered, dims="boundary")
+        # Gaps on the softplus scale: on the log scale, an empty class makes the sampler diverge.
+        gap = pm.HalfFlat("gap", default_transform=log_exp_m1, dims="middle_class")
+        threshold = pm.Deterministic("threshold", pm.Flat("first") + pt.stack([0, gap[0], gap.sum()]), dims="boundary")
+        pm.Potential("threshold_prior", pm.logp(pm.StudentT.dist(nu=3, mu=-mean, sigma=2.5), threshold))
 
         latent = level[indices("group_arm")] + study[indices("group_study")]
 
@@ -32,7 +35,7 @@ def ordered_logistic() -> pm.Model:
         # An edge is a group and a threshold, with the group's animals just below and just above it.
         margin = latent[indices("edge_group")] - threshold[indices("edge_threshold")]
         below, above = numbers("edge_below"), numbers("edge_above")
-        widths = pt.log1mexp(threshold[:-1] - threshold[1:])
+        widths = pt.log1mexp(-gap)
         pm.Potential(
             "classes",
             (above * margin - (above + below) * pt.softplus(margin)).sum() + (numbers("middle_classes") * widths).sum(),

@@ -21,6 +21,9 @@ from pytensor.link.numba.dispatch import numba_funcify
 from analysis.growth.collapse import collapse
 from analysis.sampling.declare import indices, numbers, scale
 
+# 0.2%, finer than any callipers. Without it, invented noise-free curves cannot be fitted.
+_LEAST_NOISE = 0.001
+
 
 def two_stage() -> pm.Model:
     """f = a + b0·u + (b1 − b0)·δ·log(1 + exp(u/δ)), where u = day − the study's t_change."""
@@ -44,7 +47,8 @@ def linear() -> pm.Model:
 def _observe(model: pm.Model, terms: Any, coefficients: int) -> None:
     """Add the three SDs and the likelihood of f = a + Σ slope·term."""
     numbers("several_studies", "if_several")  # Empty with one study, which has no study effect.
-    sds = [scale("sigma"), scale("sigma_animal"), scale("sigma_study", "if_several").sum()]
+    noise = pm.Deterministic("sigma", _LEAST_NOISE + scale("excess_noise"))
+    sds = [noise, scale("sigma_animal"), scale("sigma_study", "if_several").sum()]
     logp, _, _, mean, covariance = _Collapse()(
         terms,
         pt.stack(sds) ** 2,

@@ -1,8 +1,10 @@
 """The choices that a classification depends on."""
 
 import math
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from analysis.errors import AnalysisError
 
@@ -10,6 +12,10 @@ GrowthModel = Literal["two-stage", "linear"]
 Rules = Literal["calibrated", "inspectumours"]
 
 MAX_SEED = 2**32 - 1
+_NUMBERS: dict[str, Callable[[Any], float]] = {
+    **dict.fromkeys(["end_day", "cutoff_day", "floor"], float),
+    **dict.fromkeys(["consecutive", "min_points", "seed"], operator.index),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +35,11 @@ class Settings:
         for name, choices in [("growth_model", get_args(GrowthModel)), ("rules", get_args(Rules))]:
             if getattr(self, name) not in choices:
                 raise AnalysisError(f"{name} must be one of {', '.join(choices)}.")
-        for name in ("end_day", "cutoff_day", "floor"):
+        for name, convert in _NUMBERS.items():  # So that 23, 23.0 and NumPy's 23 are one request.
             if (value := getattr(self, name)) is not None:
                 if not math.isfinite(value):
                     raise AnalysisError(f"{name} must be a finite number, not {value}.")
-                object.__setattr__(self, name, float(value))  # So that 23 and 23.0 are one request.
+                object.__setattr__(self, name, convert(value))
         if self.floor <= 0:
             raise AnalysisError("The floor must be above 0 mm³, as its logarithm is taken.")
         if self.consecutive is not None and self.consecutive < 1:

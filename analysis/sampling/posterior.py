@@ -31,12 +31,14 @@ def diagnose(draws: dict[str, Floats], *, divergences: int, attempts: int) -> Po
 
     # Draws are stored in single precision. Rounding now gives a stored fit the same results.
     values = np.stack(list(draws.values())).astype(np.float32).astype(np.float64)
+    with np.errstate(divide="ignore", invalid="ignore"):  # A stuck chain has no variance.
+        rhat = array_stats.rhat(values, chain_axis=1, draw_axis=2)
     summary = pd.DataFrame(
         {
             "parameter": list(draws),
             "mean": values.mean(axis=(1, 2)),
             "sd": values.std(axis=(1, 2), ddof=1),
-            "rhat": array_stats.rhat(values, chain_axis=1, draw_axis=2),
+            "rhat": rhat,
             "ess_bulk": array_stats.ess(values, chain_axis=1, draw_axis=2, method="bulk"),
         }
     )

@@ -60,16 +60,17 @@ def sample(
             return posterior
     raise ConvergenceError(
         f"The {title} did not converge in {len(EFFORTS)} attempts, so there is no result: "
-        f"R-hat {posterior.summary['rhat'].max():.3f} (at most {MAX_RHAT} is needed), "
+        f"R-hat {posterior.summary['rhat'].max():.4g} (at most {MAX_RHAT} is needed), "
         f"effective sample size {posterior.summary['ess_bulk'].min():.0f} (at least {LEAST_ESS}), "
         f"{divergences} divergences. {advice}"
     )
 
 
-def warm_up(model_name: str) -> None:
-    """Compile and load everything that `sample` needs, so that its first call is as quick as any."""
+def import_libraries() -> None:
+    """Import what `sample` otherwise would on its first call."""
+    import numba  # noqa: F401
+
     diagnose({"noise": np.random.default_rng(0).normal(size=(2, 10))}, divergences=0, attempts=1)
-    load(model_name)
 
 
 def _has_converged(posterior: Posterior, *, last_attempt: bool) -> bool:

@@ -16,7 +16,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from controlbank.errors import InputError
-from controlbank.readers.columns import HEADER_SEARCH_ROWS, header_score
+from controlbank.readers.columns import HEADER_SEARCH_ROWS, as_text, header_score
 
 MAX_MEGABYTES = 100
 MAX_UNPACKED_MEGABYTES = 300
@@ -38,7 +38,7 @@ class Upload:
     def from_path(cls, path: str | os.PathLike[str]) -> "Upload":
         try:
             with Path(path).open("rb") as file:
-                return cls(Path(path).name, file.read(MAX_MEGABYTES * 10**6 + 1))
+                return cls(as_text(Path(path).name), file.read(MAX_MEGABYTES * 10**6 + 1))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}.") from error
 

@@ -22,8 +22,10 @@ from controlbank.readers.columns import (
 from controlbank.readers.numbers import read_numbers
 
 _NUMERIC_FIELDS = ("day", "tumour_volume", "dosing_start_day")
+_NAME_FIELDS = ["study_id", "treatment", "animal_id"]
+_SUMMARY = r"((grand |sub)?totals?|sum|mean|average|avg|median|sem|sd|stdev):?"
 _EXCEL_ERRORS = frozenset({"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"})
-_MAX_DAY = 10_000  # Excel's serial dates, and years, are larger or unlikely.
+_MAX_DAY = 10_000  # Larger numbers are a spreadsheet's dates.
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Reading:
 
     rows: pd.DataFrame
     units: str | None
-    rows_without_volume: int
+    notes: list[str]
 
 
 def find_table(upload: Upload, sheet_name: str | None = None) -> Table:
@@ -78,16 +80,21 @@ def read_long(table: Table, columns: Mapping[str, str | None], decimal: str | No
         return _read_names(sheet, heading, cells[field], indices)
 
     rows = pd.DataFrame({field: read(field) for field in positions}).assign(row=np.add(indices, 1))
-    measured = rows["tumour_volume"].notna()
-    unmeasured = int((~measured & rows["day"].notna()).sum())
-    rows = rows[measured]
+    skipped = {
+        "with no volume": rows["tumour_volume"].isna() & rows["day"].notna(),
+        "of means or totals": rows["tumour_volume"].notna() & _is_summary(rows),
+    }
+    notes = [
+        f"{sheet.place}: skipped the rows {kind} ({name_some(rows.loc[chosen, 'row'].tolist(), 5)})."
+        for kind, chosen in skipped.items()
+        if chosen.any()
+    ]
+    rows = rows[rows["tumour_volume"].notna() & ~skipped["of means or totals"]]
     if rows.empty:
         raise InputError(f"{sheet.place} has a header but no tumour volumes.")
 
     faults = {
-        **{
-            f"{field} is blank.": rows[field] == "" for field in ("study_id", "treatment", "animal_id") if field in rows
-        },
+        **{f"{field} is blank.": rows[field] == "" for field in _NAME_FIELDS if field in rows},
         "day is blank.": rows["day"].isna(),
         "day is {day:g}. It must count days, not be a date.": rows["day"].abs() > _MAX_DAY,
         "the tumour volume is {tumour_volume:g}, which is negative.": rows["tumour_volume"] < 0,
@@ -96,7 +103,15 @@ def read_long(table: Table, columns: Mapping[str, str | None], decimal: str | No
         for row in rows[faulty].head(1).to_dict("records"):
             raise sheet.error(row["row"] - 1, cause.format_map(row))
     units = stated_units(table.header[positions["tumour_volume"]])
-    return Reading(rows.assign(place=sheet.place), units, unmeasured)
+    return Reading(rows.assign(place=sheet.place), units, notes)
+
+
+def _is_summary(rows: pd.DataFrame) -> pd.Series:
+    """Rows such as Mean or Total, which stand where an animal would or have no animal."""
+    named = pd.DataFrame(
+        {name: rows[name].str.fullmatch(_SUMMARY, case=False) for name in _NAME_FIELDS if name in rows}
+    )
+    return named["animal_id"] | (named.any(axis=1) & (rows["animal_id"] == ""))
 
 
 def _find_header(sheet: Sheet) -> Table | None:

@@ -20,7 +20,7 @@ _PATTERNS = {
     "comma": re.compile(rf"[+-]?(({_GROUPED.format('.')}|\d+)(,\d*)?|,\d+){_EXPONENT}", re.ASCII),
 }
 _TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
-_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009", "-   ")
+_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009０１２３４５６７８９．，", "-   0123456789.,")
 
 
 def read_numbers(

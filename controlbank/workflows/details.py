@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from typing import Any, TypedDict
 
 from controlbank.errors import InputError, name_some
@@ -37,7 +37,8 @@ def apply_details(study: Study, details: Mapping[str, Any], known_models: Iterab
     for name, choices in [("day_zero", DAY_ZERO), ("trailing_zeros", TRAILING_ZEROS), ("units", UNITS)]:
         if getattr(study, name) not in (*choices, *([] if name == "units" else [None])):
             raise InputError(f"Study {study.study_id}: {name} must be one of {', '.join(choices)}.")
-    if absent := [arm for arm in study.control_arms if arm not in study.arms]:
+    control_arms = sorted(set(as_list(study.control_arms)))
+    if absent := [arm for arm in control_arms if arm not in study.arms]:
         raise InputError(f"Study {study.study_id} has no arm “{absent[0]}”. It has {name_some(study.arms)}.")
 
     model = as_text(study.tumour_model)
@@ -46,10 +47,11 @@ def apply_details(study: Study, details: Mapping[str, Any], known_models: Iterab
         study,
         tumour_model=spellings.get(model.casefold(), model) or None,
         dosing_start_day=_dosing_start(study),
-        control_arms=sorted(set(study.control_arms)),
+        control_arms=control_arms,
+        study_date=_study_date(study),
         site=as_text(study.site) or None,
         strain=as_text(study.strain) or None,
-        tags=sorted({as_text(tag) for tag in study.tags} - {""}),
+        tags=sorted({as_text(tag) for tag in as_list(study.tags)} - {""}),
         notes=(study.notes or "").strip() or None,
     )
 
@@ -65,6 +67,18 @@ def describe_changes(before: Study, after: Study) -> str:
         for name in Details.__annotations__
         if getattr(before, name) != getattr(after, name)
     )
+
+
+def as_list(names: str | Iterable[str]) -> list[str]:
+    """Lets callers give one name where several are allowed."""
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _study_date(study: Study) -> date | None:
+    try:
+        return None if study.study_date is None else datetime.fromisoformat(str(study.study_date)).date()
+    except ValueError:
+        raise InputError(f"Study {study.study_id}: write the date “{study.study_date}” as YYYY-MM-DD.") from None
 
 
 def _dosing_start(study: Study) -> float | None:

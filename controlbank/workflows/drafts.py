@@ -15,6 +15,8 @@ from controlbank.readers.cells import Upload
 from controlbank.readers.columns import as_text
 from controlbank.readers.long import Table, read_long
 
+_MOST_LONE_ROWS = 5
+
 
 @dataclass(frozen=True)
 class Source:
@@ -46,20 +48,22 @@ class Draft:
 
 def draft_studies(sources: Sequence[Source]) -> tuple[list[Draft], list[str]]:
     """The studies in these files, and notes on what was skipped. A study may span several files."""
-    notes, parts = [], []
+    notes: list[str] = []
+    parts = []
     for number, source in enumerate(sources):
         reading = read_long(source.table, source.columns, source.decimal)
         parts.append(_name_study(reading.rows, source).assign(source=number, units=reading.units))
-        if reading.rows_without_volume:
-            notes.append(f"{source.upload.name}: skipped {reading.rows_without_volume} rows with no volume.")
+        notes += reading.notes
     rows = pd.concat(parts, ignore_index=True)
-    rows["treatment"] = _unify_case(rows)
+    rows["study_id"] = _unify_spelling(rows, "study_id", [])
+    rows["treatment"] = _unify_spelling(rows, "treatment", ["study_id"])
     rows = in_order(rows)
 
     distinct = rows.drop_duplicates([*ANIMAL, "day", "tumour_volume"])
     _refuse_two_values(distinct)
     if repeats := len(rows) - len(distinct):
         notes.append(f"Skipped {repeats} rows that repeat another exactly.")
+    notes += _lone_rows(distinct)
     stated = _stated_details(rows)
     source_numbers = rows.groupby("study_id")["source"].unique().to_dict()
 
@@ -96,13 +100,23 @@ def _name_study(rows: pd.DataFrame, source: Source) -> pd.DataFrame:
     return rows.assign(study_id=wanted or as_text(PurePath(source.upload.name).stem))
 
 
-def _unify_case(rows: pd.DataFrame) -> pd.Series:
-    """Within a study, "control" and "Control" are one arm, under its commonest spelling."""
-    spellings = rows.groupby(["study_id", "treatment"], as_index=False).size()
+def _unify_spelling(rows: pd.DataFrame, column: str, within: list[str]) -> pd.Series:
+    """Names that differ only in case, width or a final stop are one name, spelt the commonest way."""
+    spellings = rows.groupby([*within, column], as_index=False).size()
     spellings = spellings.sort_values("size", ascending=False, kind="stable")
-    same_arm = [spellings["study_id"], spellings["treatment"].str.casefold()]
-    spellings["unified"] = spellings.groupby(same_arm)["treatment"].transform("first")
-    return rows[["study_id", "treatment"]].merge(spellings, how="left")["unified"]
+    spellings["key"] = spellings[column].str.normalize("NFKC").str.casefold().str.rstrip(".,;")
+    spellings["unified"] = spellings.groupby([*within, "key"])[column].transform("first")
+    return rows[[*within, column]].merge(spellings, how="left")["unified"]
+
+
+def _lone_rows(rows: pd.DataFrame) -> list[str]:
+    """An arm with one measurement is nearly always a mistyped study or arm."""
+    lone = rows[~rows.duplicated(["study_id", "treatment"], keep=False)].head(_MOST_LONE_ROWS)
+    return [
+        f"{row['place']}, row {row['row']} is the only measurement of arm “{row['treatment']}” "
+        f"in study “{row['study_id']}”. Is one of them mistyped?"
+        for row in lone.to_dict("records")
+    ]
 
 
 def _refuse_two_values(rows: pd.DataFrame) -> None:

@@ -12,7 +12,7 @@ from controlbank.readers.cells import Upload
 from controlbank.readers.columns import as_text
 from controlbank.readers.long import find_table
 from controlbank.vocabulary import DECIMAL_MARKS
-from controlbank.workflows.details import Details, apply_details, describe_changes
+from controlbank.workflows.details import Details, apply_details, as_list, describe_changes
 from controlbank.workflows.drafts import Draft, Source, draft_studies
 from controlbank.workflows.zeros import question_zeros
 from registry import audit, studies
@@ -79,7 +79,7 @@ def import_files(
 def share_details(drafts: Sequence[Draft], details: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """Each study's details, from those given for all of them and those in its files."""
     given = {name: value for name, value in details.items() if value not in (None, "", [], ())}
-    controls = {as_text(arm).casefold(): arm for arm in given.pop("control_arms", [])}
+    controls = {as_text(arm).casefold(): arm for arm in as_list(given.pop("control_arms", []))}
     arms = {arm.casefold(): arm for draft in drafts for arm in draft.arms}
     if absent := [arm for key, arm in controls.items() if key not in arms]:
         raise InputError(f"No arm is called “{absent[0]}”. The arms are {name_some(sorted(arms.values()), 20)}.")

@@ -10,6 +10,7 @@ import pandas as pd
 from analysis.growth.measurements import ANIMAL, drop_sparse_animals, suggest_consecutive, suggest_end_day
 from analysis.growth.settings import Settings
 from controlbank.errors import InputError, name_some
+from controlbank.workflows.details import as_list
 from controlbank.workflows.history import copied_controls, matching_history, obstacle_to_pooling
 from controlbank.workflows.studies import pick_studies, read_current
 from registry import exclusions, studies
@@ -91,13 +92,13 @@ def gather_inputs(bank: Bank, study_ids: str | Sequence[str], history: History =
     """The studies as they are now. History is all matching studies, none, or those named."""
     with bank.read() as session:
         banked = studies.list_studies(session)
-        new = pick_studies(banked, sorted([study_ids] if isinstance(study_ids, str) else study_ids))
+        new = pick_studies(banked, sorted(as_list(study_ids)))
         if not new:
             raise InputError("Name at least one study to classify.")
         if history == "auto":
             past = matching_history(banked, new)
         else:
-            named = [] if history == "none" else [history] if isinstance(history, str) else history
+            named = [] if history == "none" else as_list(history)
             past = [study for study in pick_studies(banked, sorted(named)) if study not in new]
         if obstacle := obstacle_to_pooling([*new, *past]):
             raise InputError(obstacle)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from controlbank.errors import InputError, name_some
 from controlbank.readers.columns import as_text
-from controlbank.workflows.details import Details, apply_details, describe_changes
+from controlbank.workflows.details import Details, apply_details, as_list, describe_changes
 from registry import analyses, audit, exclusions, studies
 from registry.bank import Bank
 from registry.exclusions import Exclusion
@@ -126,6 +126,7 @@ def revert_study(bank: Bank, study_id: str, revision: int, *, reason: str) -> St
 
 def pick_studies(banked: Mapping[str, Study], study_ids: Sequence[str]) -> list[Study]:
     """Each named study, once."""
+    study_ids = as_list(study_ids)
     if absent := [study_id for study_id in study_ids if study_id not in banked]:
         held = f"It has {name_some(list(banked))}." if banked else "It is empty: import a study first."
         raise InputError(f"The bank has no study “{absent[0]}”. {held}")

@@ -45,6 +45,13 @@ def test_one_study_has_no_study_effect_and_may_start_on_a_negative_day(rng):
     assert -8 < posterior["t_change[S]"].mean() < -5
 
 
+def test_curves_with_no_noise_can_be_fitted(rng):
+    rows = simulate_study(rng)
+    levels = rows.groupby("animal_id")["tumour_volume"].transform("first")
+    _, posterior = fit(rows.assign(tumour_volume=levels * 10 ** (RATE * rows["day"])), "two-stage")
+    assert posterior["b1"].mean() == pytest.approx(RATE, abs=0.001)
+
+
 def test_row_order_changes_nothing_and_a_seed_reproduces_a_result(rng):
     rows = simulate_study(rng)
     first, shuffled = run(rows), run(rows.sample(frac=1, random_state=1))

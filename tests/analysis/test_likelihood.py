@@ -43,6 +43,7 @@ def dense_log_posterior(controls, growth_model, parameters):
         sds, design = values, np.column_stack([np.ones_like(day), day])
         centre = [priors["level"].mean(), priors["slope"].mean()]
     log_prior += (np.log(2) + stats.t.logpdf(sds, 3, scale=2.5)).sum()
+    sds[0] += 0.001
     covariance = design @ design.T
     for sd, group in zip(sds, [np.arange(len(day)), animal, study], strict=False):
         covariance += sd**2 * (group[:, None] == group)

@@ -98,7 +98,7 @@ def test_each_study_takes_its_own_control_model_and_dosing_start(bank, rng):
         simulate_study(rng, "B", arms={"control": 0, "Untreated": 0}).assign(tumour_model="Y"),
         simulate_study(rng, "C", arms={"Drug": 0}),
     ]
-    result = controlbank.import_files(bank, upload(pd.concat(parts)), control_arms=["VEH"])
+    result = controlbank.import_files(bank, upload(pd.concat(parts)), control_arms="VEH")
     found = [(o.study.control_arms, o.study.tumour_model, o.study.dosing_start_day) for o in result.outcomes]
     assert found == [(["veh"], "X", 7), (["control"], "Y", None), ([], None, None)]
 
@@ -111,6 +111,7 @@ def test_each_study_takes_its_own_control_model_and_dosing_start(bank, rng):
         ({"day_zero": "dosing", "dosing_start_day": 5}, "dosing cannot start on day 5"),
         ({"day_zero": "birth"}, "day_zero must be one of"),
         ({"historical": True}, "no arm called Control"),
+        ({"study_date": "4/5/26"}, "as YYYY-MM-DD"),
         ({"colour": "red"}, "no detail “colour”"),
     ],
 )
@@ -128,3 +129,11 @@ def test_the_demo_is_marked_simulated_and_adds_once(bank, rng):
     assert {outcome.status for outcome in controlbank.add_demo(bank)} == {"unchanged"}
     with pytest.raises(InputError, match="has a simulated study called DEMO-COL-1"):
         statuses(bank, upload(simulate_study(rng, "DEMO-COL-1")))
+
+
+def test_skipped_rows_and_likely_typos_are_pointed_out(bank):
+    content = b"arm,id,day,volume\nControl,1,0,50\nControl,1,3,NA\nContrl,1,7,90\nControl,1,9,120\n"
+    assert controlbank.import_files(bank, Upload("S.csv", content)).notes == [
+        "S.csv: skipped the rows with no volume (3).",
+        "S.csv, row 4 is the only measurement of arm “Contrl” in study “S”. Is one of them mistyped?",
+    ]

@@ -48,7 +48,8 @@ SAVED_AS = {
     "other headings": CLEAN.replace(HEADER, "Study,ARM,Mouse ID,Time (days),Tumor Volume (mm³)\n"),
     "missing values": CLEAN + "S,Drug,1-1,7,NA\nS,Drug,1-1,9,\n",
     "pasted twice": CLEAN + CLEAN,
-    "mixed case": CLEAN + "S,contrôle,001,0,95.5\n",
+    "names typed again": CLEAN + "s.,contrôle,001,0,９５．５\n",
+    "summary rows": CLEAN + "S,Drug,Mean,0,80\nTotal,,,7,1425.75\n",
     "workbook": workbook(Notes=[["Read me"]], Data=[["Title"], [], *([None, *row] for row in TABLE)]),
 }
 
