@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from analysis.efficacy.fit import MODEL as EFFICACY_MODEL
 from analysis.growth.fit import MODELS as GROWTH_MODELS
-from analysis.sampling.compiled import load
+from analysis.sampling.compiled import ensure_compiled, load
 from analysis.sampling.sampler import import_libraries
 from controlbank.errors import ERRORS
 from controlbank.workflows.classification import compute, save
@@ -51,8 +51,9 @@ def serve(bank: Bank) -> None:
 def _prepare_models() -> None:
     software_versions()
     with suppress(*ERRORS):  # A job that needs the model meets the same error, and shows it.
-        for name in (GROWTH_MODELS["two-stage"], EFFICACY_MODEL, GROWTH_MODELS["linear"]):
-            load(name)
+        for prepare in (ensure_compiled, load):
+            for name in (GROWTH_MODELS["two-stage"], EFFICACY_MODEL, GROWTH_MODELS["linear"]):
+                prepare(name)
 
 
 def _claim(bank: Bank) -> tuple[Job, Request, FitStore] | None:

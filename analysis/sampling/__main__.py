@@ -1,5 +1,6 @@
 """Compile one model, unless another process has done so meanwhile."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,3 +13,4 @@ with FileLock(folder.parent / "compile.lock"):
         from analysis.sampling.build import build
 
         build(model_name, folder)
+        os._exit(0)  # Frees the memory with the lock. A tidy exit would hold it for seconds more.

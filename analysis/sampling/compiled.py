@@ -22,6 +22,8 @@ from platformdirs import user_cache_path
 from analysis.arrays import Floats, Integers
 from analysis.errors import AnalysisError
 
+COMPILING = "Compiling the models, which happens once and takes about a minute"
+
 _PACKAGE = Path(__file__).parent.parent
 _SOURCES = ("build.py", "kernel.py", "declare.py", "model.py", "collapse.py")
 _loaded: dict[str, "CompiledModel"] = {}
@@ -86,17 +88,21 @@ def load(model_name: str, while_compiling: Callable[[], None] = lambda: None) ->
         return _loaded[model_name]
     from numba.core.errors import TypingError
 
-    folder = _folder(model_name)
-    marker = folder / "layout.json"
-    if not marker.exists():
-        _compile(model_name, folder, while_compiling)
+    marker = ensure_compiled(model_name, while_compiling)
     try:
-        kernel = run_kernel(folder)
+        kernel = run_kernel(marker.parent)
     except TypingError:  # Numba disowned its cache, as it does on another processor.
         marker.unlink(missing_ok=True)
-        _compile(model_name, folder, while_compiling)
-        kernel = run_kernel(folder)
+        kernel = run_kernel(ensure_compiled(model_name, while_compiling).parent)
     return _loaded.setdefault(model_name, CompiledModel(Layout(**json.loads(marker.read_text())), kernel))
+
+
+def ensure_compiled(model_name: str, while_compiling: Callable[[], None] = lambda: None) -> Path:
+    """Compile the model if need be, and return the file that marks it as compiled."""
+    marker = _folder(model_name) / "layout.json"
+    if not marker.exists():
+        _compile(model_name, marker.parent, while_compiling)
+    return marker
 
 
 def run_kernel(folder: Path, **names: Any) -> Any:
@@ -111,7 +117,10 @@ def run_kernel(folder: Path, **names: Any) -> Any:
 
 def _folder(model_name: str) -> Path:
     root = Path(os.environ.get("CONTROLBANK_CACHE") or user_cache_path("controlbank")) / "models"
-    root.mkdir(parents=True, exist_ok=True)
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise AnalysisError(f"Cannot keep models in {root}: {error.strerror}. Set CONTROLBANK_CACHE.") from error
     return root / f"{model_name.partition(':')[2]}_{_build_id()}"
 
 

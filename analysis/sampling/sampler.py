@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from analysis.arrays import Floats
 from analysis.errors import ConvergenceError
 from analysis.progress import Progress
-from analysis.sampling.compiled import Data, load
+from analysis.sampling.compiled import COMPILING, Data, load
 from analysis.sampling.nuts import Effort, run_chains
 from analysis.sampling.posterior import Posterior, diagnose
 
@@ -38,7 +38,7 @@ def sample(
     `name_draws` turns the model's variables, each shaped (chain, draw, length), into the scalar
     parameters to check and keep.
     """
-    model = load(model_name, lambda: progress(f"Compiling the {title}, which happens once", 0))
+    model = load(model_name, lambda: progress(COMPILING, 0))
     progress(f"Fitting the {title}", 0)
     size, sizes = model.size(data), model.layout.sizes(model.layout.outputs, data)
     ends = np.cumsum(list(sizes.values()))

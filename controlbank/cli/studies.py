@@ -23,7 +23,7 @@ _DETAIL_OPTIONS = (
         metavar="ARM",
         help="A control arm; repeatable. By default the arm called Control.",
     ),
-    click.option("--historical/--new", default=None, help="Whether it is banked for its controls alone."),
+    click.option("--historical/--new", default=None, help="Whether it is banked for its controls."),
     click.option(
         "--trailing-zeros",
         type=click.Choice(TRAILING_ZEROS),

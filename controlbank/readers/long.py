@@ -19,7 +19,7 @@ from controlbank.readers.columns import (
     simplify,
     stated_units,
 )
-from controlbank.readers.numbers import read_numbers
+from controlbank.readers.numbers import MISSING, read_numbers
 
 _NUMERIC_FIELDS = ("day", "tumour_volume", "dosing_start_day")
 _NAME_FIELDS = ["study_id", "treatment", "animal_id"]
@@ -80,6 +80,8 @@ def read_long(table: Table, columns: Mapping[str, str | None], decimal: str | No
         return _read_names(sheet, heading, cells[field], indices)
 
     rows = pd.DataFrame({field: read(field) for field in positions}).assign(row=np.add(indices, 1))
+    if "tumour_model" in rows:  # Or studies would be pooled under a model called NA.
+        rows["tumour_model"] = rows["tumour_model"].mask(rows["tumour_model"].str.lower().isin(MISSING), "")
     skipped = {
         "with no volume": rows["tumour_volume"].isna() & rows["day"].notna(),
         "of means or totals": rows["tumour_volume"].notna() & _is_summary(rows),

@@ -15,6 +15,7 @@ from controlbank.workflows.analyses import Analysis
 
 
 def render_report(analysis: Analysis) -> str:
+    """The text of the self-contained HTML report."""
     return _template().render(
         analysis=analysis,
         tables=analysis.tables,

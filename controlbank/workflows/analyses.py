@@ -125,6 +125,7 @@ class Analysis:
 
 
 def open_analysis(bank: Bank, analysis_id: int) -> Analysis:
+    """A stored analysis, with the same numbers as when it was run."""
     with bank.read() as session:
         record = analyses.read_analysis(session, analysis_id)
         inputs = read_inputs(session, record.inputs)

@@ -13,6 +13,7 @@ from analysis.growth.classify import classify as classify_animals
 from analysis.growth.measurements import ANIMAL
 from analysis.growth.settings import Settings
 from analysis.progress import Progress, silent
+from analysis.sampling.compiled import COMPILING, ensure_compiled
 from analysis.sampling.posterior import Posterior
 from controlbank.ordering import in_reading_order
 from controlbank.workflows.analyses import Analysis, open_analysis
@@ -61,6 +62,9 @@ def classify(
 def compute(request: Request, store: FitStore, progress: Progress) -> Results:
     settings, selection = request.settings, request.selection
     assert settings.end_day is not None
+    # Both before either is loaded, so that the compiler's memory does not come on top of theirs.
+    for model in (growth.MODELS[settings.growth_model], efficacy.MODEL):
+        ensure_compiled(model, lambda: progress(COMPILING, 0))
     controls = growth.control_rows(selection.rows, end_day=settings.end_day, floor=settings.floor)
     posterior = store.obtain(
         "control",

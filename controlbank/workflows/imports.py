@@ -14,6 +14,7 @@ from controlbank.readers.long import find_table
 from controlbank.vocabulary import DECIMAL_MARKS
 from controlbank.workflows.details import Details, apply_details, as_list, describe_changes
 from controlbank.workflows.drafts import Draft, Source, draft_studies
+from controlbank.workflows.revisions import compare_rows, doubt_revision
 from controlbank.workflows.zeros import question_zeros
 from registry import audit, studies
 from registry.bank import Bank
@@ -179,26 +180,17 @@ def _compare(session: Session, draft: Draft, current: Study | None, study: Study
         if earlier.data_digest == study.data_digest:  # An old file must not undo its own correction.
             return Outcome(current, "unchanged", f"these are the rows of its revision {earlier.revision}")
 
-    rows = draft.rows.merge(
-        studies.read_raw_measurements(session, current), how="outer", on=["treatment", "animal_id", "day"]
-    )
-    old, new = rows["volume"].notna(), rows["tumour_volume"].notna()
-    added, removed = (new & ~old).sum(), (old & ~new).sum()
-    changed = (old & new & (rows["volume"] != rows["tumour_volume"])).sum()
-    if not added and not changed and set(draft.arms) <= set(study.control_arms) < set(current.arms):
+    rows = compare_rows(studies.read_raw_measurements(session, current), draft.rows)
+    if not rows.added and not rows.changed and set(draft.arms) <= set(study.control_arms) < set(current.arms):
         return Outcome(current, "unchanged", "these controls are already in the bank, with their study")
-    other_animals = set(rows.loc[old, "animal_id"]).isdisjoint(rows.loc[new, "animal_id"])
-    other_model = current.tumour_model not in (None, study.tumour_model)
-    if (other_animals or other_model) and same_id != "revise":
+    if same_id != "revise" and (doubt := doubt_revision(current, study, rows)):
         raise QuestionError(
-            f"The bank already has a study {study.study_id}, with "
-            f"{'other animals' if other_animals else 'another tumour model'}. If {draft.uploads[0].name} "
-            "is a different study, give it another id (--study).",
+            f"The bank already has a study {study.study_id}, but {draft.uploads[0].name} {doubt}. If it is a "
+            "different study, give it another id (--study). If it is a part, import all the parts together.",
             "same_id",
             {"revise": "it is the same study, and this file replaces its rows"},
         )
-    summary = f"{added} measurements added, {changed} changed and {removed} removed"
-    return Outcome(study, "revised", "; ".join(filter(None, [summary, changes])))
+    return Outcome(study, "revised", "; ".join(filter(None, [str(rows), changes])))
 
 
 def _write(session: Session, changes: Sequence[tuple[Draft, Outcome]], reason: str) -> None:

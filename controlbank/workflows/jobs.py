@@ -51,11 +51,13 @@ def submit_request(bank: Bank, request: Request) -> int:
 
 
 def read_job(bank: Bank, job_id: int) -> Job:
+    """A job's state, with its analysis or its error once it has ended."""
     with bank.read() as session:
         return jobs.read_job(session, job_id)
 
 
 def list_unfinished_jobs(bank: Bank) -> list[Job]:
+    """The jobs that are waiting or running, oldest first."""
     with bank.read() as session:
         return jobs.list_unfinished_jobs(session)
 

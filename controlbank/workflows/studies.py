@@ -61,6 +61,7 @@ def matching(table: pd.DataFrame, search: str) -> pd.DataFrame:
 
 
 def open_study(bank: Bank, study_id: str) -> StudyFile:
+    """A study's details, measurements, exclusions, revisions, analyses and changes."""
     with bank.read() as session:
         [study] = pick_studies(studies.list_studies(session), [study_id])
         rows, active = read_current(session, [study])

@@ -153,15 +153,20 @@ def test_an_import_asks_for_columns_the_control_and_each_file_s_zeros(page, bank
 def test_a_running_analysis_survives_a_reload_and_can_be_cancelled(page, bank, rng):
     studies = pd.concat(simulate_study(rng, f"S{i}", arms={"Control": RATE}) for i in range(300))
     controlbank.import_files(bank, upload(studies), tumour_model="M", day_zero="dosing")
-    with serve(bank.path) as (address, _):
+    with serve(bank.path) as (address, server):
         visit(page, f"{address}/classify?study=S0")
         confirm_checks(page)
         page.get_by_role("button", name="Run the analysis").click()
         expect(page.get_by_text("Fitting the control model")).to_be_visible(timeout=PATIENCE_MS)
-        page.reload()
-        expect(page.get_by_text("Fitting the control model")).to_be_visible()
-        click(page, "Cancel")
-        expect(page.get_by_text("The analysis was cancelled")).to_be_visible()
+        [worker] = psutil.Process(server.pid).children()
+        worker.suspend()  # Or a quick machine would finish before the test does.
+        try:
+            page.reload()
+            expect(page.get_by_text("Fitting the control model")).to_be_visible()
+            click(page, "Cancel")
+            expect(page.get_by_text("The analysis was cancelled")).to_be_visible()
+        finally:
+            worker.resume()
     assert controlbank.list_analyses(bank).empty
 
 

@@ -94,7 +94,7 @@ def test_an_analysis_keeps_its_numbers_and_says_how_its_inputs_changed(bank, add
 
     controlbank.undo_exclusion(bank, exclusion.id)
     controlbank.exclude(bank, "S", day=7, reason="Callipers")
-    add_study("S", rows.assign(tumour_volume=2 * rows["tumour_volume"]))
+    add_study("S", rows.query("day < 21"))
     after = controlbank.open_analysis(bank, before.id)
     for name, table in before.tables.items():
         pd.testing.assert_frame_equal(after.tables[name], table, check_exact=True)

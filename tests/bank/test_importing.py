@@ -56,11 +56,18 @@ def test_a_file_of_controls_does_not_replace_the_study_that_they_belong_to(bank,
     assert statuses(bank, upload(rows.query("treatment == 'Control'")), historical=True) == ["unchanged"]
 
 
-def test_another_study_under_the_same_id_is_asked_about(bank, add_study):
-    other = upload(add_study("S").assign(animal_id=lambda rows: "x" + rows["animal_id"]))
-    with pytest.raises(QuestionError, match="already has a study S, with other animals"):
-        statuses(bank, other)
-    assert statuses(bank, other, same_id="revise") == ["revised"]
+def test_a_file_that_may_be_another_study_or_only_a_part_is_asked_about(bank, add_study, rng):
+    rows = add_study("S")
+    doubts = [
+        (simulate_study(rng), "hardly any of its measurements"),
+        (rows.assign(animal_id="x" + rows["animal_id"]), "hardly any of its measurements"),
+        (rows[1:].assign(tumour_model="Other"), "another tumour model"),
+        (rows.query("treatment != 'Control'"), "lacks its arm Control"),
+    ]
+    for other, doubt in doubts:
+        with pytest.raises(QuestionError, match=doubt):
+            statuses(bank, upload(other))
+    assert statuses(bank, upload(other), same_id="revise") == ["revised"]
 
 
 def test_one_bad_file_stores_nothing(bank, rng):
@@ -96,7 +103,7 @@ def test_each_study_takes_its_own_control_model_and_dosing_start(bank, rng):
     parts = [
         simulate_study(rng, "A", arms={"veh": 0, "Control": 0}).assign(tumour_model="X", dosing_start_day=7),
         simulate_study(rng, "B", arms={"control": 0, "Untreated": 0}).assign(tumour_model="Y"),
-        simulate_study(rng, "C", arms={"Drug": 0}),
+        simulate_study(rng, "C", arms={"Drug": 0}).assign(tumour_model="NA"),
     ]
     result = controlbank.import_files(bank, upload(pd.concat(parts)), control_arms="VEH")
     found = [(o.study.control_arms, o.study.tumour_model, o.study.dosing_start_day) for o in result.outcomes]

@@ -1,0 +1,54 @@
+"""The manual's examples run, it covers the whole interface, and imports run one way."""
+
+import ast
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import controlbank
+from controlbank.cli import main
+from controlbank.workflows.demo import example_file
+
+ROOT = Path(__file__).parents[1]
+MANUAL = (ROOT / "docs" / "cli-and-api.md").read_text(encoding="utf-8")
+FORBIDDEN = {
+    "analysis": {"controlbank", "registry", "duckdb", "streamlit"},
+    "registry": {"controlbank", "analysis", "streamlit"},
+    "controlbank": {"pages", "duckdb"},
+    "pages": {"registry", "duckdb"},
+}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/cli-and-api.md"])
+def test_the_documented_commands_run(page, bank, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "week12.csv").write_bytes(example_file().content)
+    for line in re.findall(r"^controlbank (.*)", (ROOT / page).read_text(encoding="utf-8"), re.MULTILINE):
+        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+    assert (tmp_path / "results" / "report.html").exists()
+
+
+def test_the_documented_python_runs(tmp_path):
+    [script] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    assert "Regressing responder" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+
+
+def test_every_command_and_function_is_documented():
+    assert [name for name in [*main.commands, *controlbank.__all__] if not re.search(rf"[`.]{name}\b", MANUAL)] == []
+    assert [name for name, command in main.commands.items() if "Example: controlbank" not in command.help] == []
+    assert [name for name in controlbank.__all__ if not getattr(controlbank, name).__doc__] == []
+
+
+@pytest.mark.parametrize("package", FORBIDDEN)
+def test_imports_run_one_way(package):
+    for path in (ROOT / package).rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        imported = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+        imported += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+        assert not {name.split(".")[0] for name in imported} & FORBIDDEN[package], path
