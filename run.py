@@ -5,6 +5,8 @@ python3 run.py test        run the tests; further arguments go to pytest
 python3 run.py COMMAND...  any `controlbank` command
 """
 
+from __future__ import annotations
+
 import os
 import subprocess
 import sys
@@ -18,7 +20,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 def install(requirements: Path) -> None:
     """Install the locked versions, unless exactly these are in place."""
-    if not PYTHON.exists():
+    if not any(PYTHON.parent.glob("pip*")):
         if not (3, 11) <= sys.version_info[:2] <= (3, 13):
             sys.exit(f"ControlBank needs Python 3.11 to 3.13, and this is {sys.version.split()[0]}.")
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
@@ -34,10 +36,12 @@ def main(arguments: list[str]) -> int:
     testing = arguments[:1] == ["test"]
     install(ROOT / ("requirements-dev.txt" if testing else "requirements.txt"))
     command = ["pytest", *arguments[1:]] if testing else ["controlbank", *(arguments or ["app"])]
-    try:
-        return subprocess.call([PYTHON, "-m", *command], cwd=ROOT if testing else None)  # noqa: S603
-    except KeyboardInterrupt:
-        return 130
+    command = [str(PYTHON), "-P", "-m", *command]
+    if testing:
+        os.chdir(ROOT)
+    if os.name == "posix":  # Become the command, so that stopping this process stops it.
+        os.execv(PYTHON, command)  # noqa: S606
+    return subprocess.call(command)  # noqa: S603
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The background worker: one process for each bank, which runs its queued jobs in order."""
 
+import gc
 import logging
 import os
 import sys
@@ -34,6 +35,7 @@ def serve(bank: Bank) -> None:
     parent = threading.Thread(target=os.read, args=(0, 1), daemon=True)
     parent.start()
     import_libraries()  # Here, as two threads that import one package can each see it half made.
+    gc.freeze()  # So that no job pauses to scan those libraries for garbage.
     threading.Thread(target=_prepare_models, daemon=True).start()
     with bank.write() as session:
         for job in jobs.list_unfinished_jobs(session):

@@ -22,9 +22,9 @@ record = analysis.record
 
 st.title(escape(words.title(analysis)), anchor=False)
 st.caption(escape(f"{words.summary(analysis)} Run by {record.created_by} on {record.created_at:%Y-%m-%d %H:%M} UTC."))
-for caution in words.cautions(analysis):
-    st.warning(escape(caution))
 st.markdown("\n".join(f"- {escape(finding)}" for finding in words.findings(analysis)))
+if cautions := words.cautions(analysis):
+    st.warning(escape("\n".join(cautions)))
 with st.container(horizontal=True, vertical_alignment="center"):
     st.download_button(
         "Download the report", lambda: controlbank.render_report(analysis), f"analysis-{analysis.id}.html", "text/html",

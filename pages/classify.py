@@ -9,6 +9,7 @@ from controlbank.widgets.frame import current_bank, number_in_url, showing_error
 from controlbank.widgets.jobs import confirm_and_run
 from controlbank.widgets.quality import check_study, choose_floor
 from controlbank.widgets.settings import choose_history, choose_settings
+from controlbank.widgets.text import escape
 from controlbank.workflows.analyses import read_record
 from controlbank.workflows.inputs import gather_inputs
 from controlbank.workflows.requests import make_request
@@ -37,10 +38,17 @@ if study_ids != linked:
 if not study_ids:
     st.info("Choose a study.")
     st.stop()
-with right:
-    history = choose_history(
-        banked, pick_studies(banked, study_ids), list(earlier.inputs["history"]) if earlier else None
+new = pick_studies(banked, study_ids)
+for study in [study for study in new if not (study.control_arms and study.tumour_model and study.day_zero)][:3]:
+    details = {"id": study.study_id, "tab": "Details"}
+    left.page_link(
+        "pages/study.py",
+        label=f"Complete the details of {escape(study.study_id)}",
+        icon=":material/edit:",
+        query_params=details,
     )
+with right:
+    history = choose_history(banked, new, list(earlier.inputs["history"]) if earlier else None)
 inputs = gather_inputs(bank, study_ids, history)
 
 st.subheader("1. Check the data", anchor=False)

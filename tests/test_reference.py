@@ -7,13 +7,9 @@ import controlbank
 from analysis.classes import REGRESSING, RESPONDERS
 from analysis.growth.measurements import ANIMAL
 from tests import reference
-from tests.reference import EXPECTED, LAYOUTS, VOLUMES
+from tests.reference import LAYOUTS, VOLUMES
 
 pytestmark = reference.needed
-
-
-def expected(name):
-    return pd.read_csv(EXPECTED / "inspectumours" / f"{name}.csv", dtype={"animal_id": str})
 
 
 def responders(classes):
@@ -24,17 +20,12 @@ def responders(classes):
 def test_the_example_reproduces_inspectumours(bank, seed):
     controlbank.import_files(bank, reference.EXAMPLE, tumour_model="X", day_zero="implant")
     analysis = controlbank.classify(bank, reference.EXAMPLE_STUDIES, rules="inspectumours", end_day=23, seed=seed)
-
-    classes = analysis.classes.merge(expected("classes"), on=ANIMAL)
-    assert (classes["classification_x"] == classes["classification_y"]).sum() >= 126
-    for column in ("gr", "gr_se"):
-        assert classes[f"{column}_x"].tolist() == pytest.approx(classes[f"{column}_y"].tolist(), abs=1e-6)
-
-    theirs = expected("parameters").set_index("parameter").drop("sigma_study")
-    shift = (analysis.parameters.set_index("parameter").loc[theirs.index, "mean"] - theirs["mean"]) / theirs["sd"]
-    assert shift.abs().max() <= 0.2
-    assert analysis.efficacy["effective"].tolist() == (expected("efficacy")["efficacy"] == "**").tolist()
-    assert analysis.diagnostics.eval("divergences == 0 and max_rhat <= 1.01 and min_ess >= 1000").all()
+    found = reference.agreement(analysis)
+    assert found["same classes"] >= 126
+    assert found["largest growth rate gap"] < 1e-6
+    assert found["largest shift in SD"] <= 0.2
+    assert found["same verdicts"]
+    assert (found["divergences"], found["R-hat"] <= 1.01, found["ESS"] >= 1000) == (0, True, True)
 
 
 def test_sham_animals_rarely_respond_and_drug_animals_do(bank):

@@ -3,6 +3,9 @@
 Commands reach the API as `controlbank.name`, which loads on first use, so that `--help` is instant.
 """
 
+import atexit
+import gc
+
 import click
 
 import controlbank
@@ -15,6 +18,9 @@ from controlbank.cli.shared import bank_option
 @bank_option
 def main() -> None:
     """Bank tumour growth studies, and classify each tumour against historical controls."""
+    # Collecting garbage among the scientific libraries' objects would take a fifth of a command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 for module in (app, studies, analyses, exports):

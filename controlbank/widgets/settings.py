@@ -38,7 +38,7 @@ def choose_history(banked: Mapping[str, Study], new: Sequence[Study], earlier: S
     elif all(study.tumour_model and study.day_zero for study in new):
         st.caption("No other study matches yet. These controls will be history for the next one.")
     else:
-        st.caption("No history: the tumour model or the meaning of day 0 is unknown. Add them on the study's page.")
+        st.caption("No history: the tumour model or the meaning of day 0 is unknown.")
     return "auto"
 
 

@@ -55,9 +55,8 @@ def describe_file(upload: Upload) -> Source:
     with st.expander(f"Columns of {escape(table.sheet.place)}", expanded=not is_complete):
         start = table.header_index + 1
         top = pd.DataFrame([list(map(as_text, row)) for row in table.sheet.rows[start : start + _PREVIEW_ROWS]])
-        st.dataframe(
-            top.rename(columns={i: f"{i + 1}. {name}" for i, name in enumerate(table.header)}), hide_index=True
-        )
+        labels = {str(position): heading or " " for position, heading in enumerate(table.header)}
+        st.dataframe(top.rename(columns=str), hide_index=True, column_config=labels)
         columns: dict[str, str | None] = {}
         for place, field in zip(st.columns(len(FIELDS)), FIELDS, strict=True):
             field_key = f"{key} {table.sheet.name} {field}"
