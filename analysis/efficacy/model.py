@@ -12,7 +12,7 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import log_exp_m1
 
 from analysis.efficacy import LEVEL_SD
-from analysis.sampling.declare import indices, numbers, scale
+from analysis.sampling.declare import indices, numbers
 
 
 def ordered_logistic() -> pm.Model:
@@ -51,7 +51,8 @@ def _study_effects() -> tuple[Any, Any]:
     `information` is a guess at each study's precision, and affects only the sampler's speed.
     """
     numbers("several_studies", "if_several")  # Empty with one study, which has no study effect.
-    sigma = scale("sigma_study", "if_several").sum()
+    # Not half-t: where nothing responded the data cannot bound it, and chains get lost in that tail.
+    sigma = pm.HalfNormal("sigma_study", 2.5, dims="if_several").sum()
     information = numbers("information", "study")
     raw, studies = pm.Flat("raw", dims="study"), information.shape[0]
     stretch = pt.sqrt(1 + information.mean() * sigma**2)

@@ -19,7 +19,7 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch import numba_funcify
 
 from analysis.growth.collapse import collapse
-from analysis.sampling.declare import indices, numbers, scale
+from analysis.sampling.declare import indices, numbers
 
 # 0.2%, finer than any callipers. Without it, invented noise-free curves cannot be fitted.
 _LEAST_NOISE = 0.001
@@ -47,8 +47,8 @@ def linear() -> pm.Model:
 def _observe(model: pm.Model, terms: Any, coefficients: int) -> None:
     """Add the three SDs and the likelihood of f = a + Σ slope·term."""
     numbers("several_studies", "if_several")  # Empty with one study, which has no study effect.
-    noise = pm.Deterministic("sigma", _LEAST_NOISE + scale("excess_noise"))
-    sds = [noise, scale("sigma_animal"), scale("sigma_study", "if_several").sum()]
+    noise = pm.Deterministic("sigma", _LEAST_NOISE + _scale("excess_noise"))
+    sds = [noise, _scale("sigma_animal"), _scale("sigma_study", "if_several").sum()]
     logp, _, _, mean, covariance = _Collapse()(
         terms,
         pt.stack(sds) ** 2,
@@ -62,6 +62,10 @@ def _observe(model: pm.Model, terms: Any, coefficients: int) -> None:
     model.add_coords({"coefficient": range(coefficients), "pair": range(coefficients**2)})
     pm.Deterministic("coefficient_mean", mean, dims="coefficient")
     pm.Deterministic("coefficient_covariance", covariance, dims="pair")
+
+
+def _scale(name: str, dim: str | None = None) -> Any:
+    return pm.HalfStudentT(name, nu=3, sigma=2.5, dims=dim)
 
 
 class _Collapse(Op):

@@ -16,8 +16,3 @@ def indices(name: str) -> Any:
     variable = pytensor.shared(np.zeros(2, np.int64), name=name)
     pm.modelcontext(None).register_data_var(variable)
     return variable
-
-
-def scale(name: str, dim: str | None = None) -> Any:
-    """A standard deviation with the weakly informative half-t(3, 0, 2.5) prior."""
-    return pm.HalfStudentT(name, nu=3, sigma=2.5, dims=dim)

@@ -34,7 +34,7 @@ def verdicts(studies, rules="calibrated"):
 def test_the_posterior_equals_importance_sampling_from_the_prior(rng, studies):
     draws = 1_500_000
     thresholds = np.sort(2.5 * rng.standard_t(3, (draws, 3)), axis=1)
-    sigma_study = np.abs(2.5 * rng.standard_t(3, draws)) * (len(studies) > 1)
+    sigma_study = np.abs(rng.normal(0, 2.5, draws)) * (len(studies) > 1)
     weights, probabilities = np.ones(draws), []
     for arms in studies.values():
         study = rng.normal(0, sigma_study)
