@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -25,13 +26,13 @@ class Session:
         return {"created_at": self.now, "created_by": self.user}
 
     def execute(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-        return self._connection.execute(sql, parameters).fetchall()
+        return self._connection.execute(sql, _plain(parameters)).fetchall()
 
     def frame(self, sql: str, *parameters: Any) -> pd.DataFrame:
-        return self._connection.sql(sql, params=parameters).to_arrow_table().to_pandas()
+        return self._connection.sql(sql, params=_plain(parameters)).to_arrow_table().to_pandas()
 
     def records(self, sql: str, *parameters: Any) -> list[dict[str, Any]]:
-        return self._connection.sql(sql, params=parameters).to_arrow_table().to_pylist()
+        return self._connection.sql(sql, params=_plain(parameters)).to_arrow_table().to_pylist()
 
     def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
@@ -50,3 +51,8 @@ class Session:
             self._connection.register("new_rows", rows)
             self.execute(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")
             self._connection.unregister("new_rows")
+
+
+def _plain(parameters: tuple[Any, ...]) -> list[Any]:
+    """Ids taken from a data frame are NumPy numbers, which DuckDB does not accept."""
+    return [value.item() if isinstance(value, np.generic) else value for value in parameters]

@@ -64,7 +64,7 @@ def add_measurements(session: Session, rows: pd.DataFrame) -> None:
 
 def read_raw_measurements(session: Session, study: Study) -> pd.DataFrame:
     return session.frame(
-        "SELECT treatment, animal_id, day, volume, is_trailing_zero FROM measurements "
+        "SELECT treatment, animal_id, day, volume AS tumour_volume FROM measurements "
         "WHERE study_id = ? AND data_revision = ? ORDER BY ALL",
         study.study_id,
         study.data_revision,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.errors import AnalysisError
 from analysis.growth import rules
 from analysis.growth.band import TAIL, StudyGrowth
 from analysis.growth.measurements import ANIMAL, in_order, log_volume, waterfall
@@ -47,6 +48,11 @@ def classify(
             lower=band["lower"][np.searchsorted(days, study["day"])],
             counts=_days_that_count(study["day"], growth, settings, dosing_starts[str(study_id)]),
         )
+        if not judged["counts"].any():
+            raise AnalysisError(
+                f"No measurement of study {study_id} counts: none is after both the start of dosing and the "
+                "start of steady growth, and before the cut-off. Check the cut-off and the dosing start."
+            )
         calls.extend(_call_animals(judged, growth, settings))
     classes = pd.DataFrame(calls, columns=[*ANIMAL, "is_control", *_CALL_COLUMNS])
     classes = classes.astype(dict.fromkeys(ANIMAL, "str"))

@@ -26,6 +26,11 @@ class Tumour:
     def at_floor(self) -> Booleans:
         return self.volumes <= self.floor
 
+    def doubling_day(self, point: int) -> float:
+        """The first later day with twice that point's volume, or NaN."""
+        doubled = self.days[point:][self.volumes[point:] >= 2 * self.volumes[point]]
+        return float(doubled[0]) if len(doubled) else np.nan
+
     def slope(self, points: int | None = None) -> "Slope":
         return fit_slope(self.days[:points], log_volume(self.volumes[:points], self.floor))
 
@@ -90,7 +95,7 @@ def calibrated(tumour: Tumour, m: int) -> Call:
         reason = f"{evidence} It shrank to the floor and stayed there: a complete response."
         return replace(_call(REGRESSING, slope, reason), complete_response=True)
     whole = _by_slope(slope, slope.points - 2, evidence)
-    return _best_response(tumour, m, evidence, whole) or whole
+    return _relapse(tumour, m, evidence) or _best_response(tumour, evidence, whole) or whole
 
 
 def inspectumours(tumour: Tumour, m: int) -> Call | None:
@@ -107,7 +112,17 @@ def inspectumours(tumour: Tumour, m: int) -> Call | None:
     return _by_slope(slope, slope.points - 1, evidence)
 
 
-def _best_response(tumour: Tumour, m: int, evidence: str, whole: Call) -> Call | None:
+def _relapse(tumour: Tumour, m: int, evidence: str) -> Call | None:
+    """A tumour that came back would have been a complete response, had the study stopped sooner."""
+    was_measurable = tumour.measurable_earlier | np.logical_or.accumulate(~tumour.at_floor)
+    nadir, length = _longest_run(tumour.at_floor & was_measurable)
+    if length < m:
+        return None
+    reason = f"{evidence} It shrank to the floor for {length} in a row from day {tumour.days[nadir]:g}, then came back."
+    return replace(_call(REGRESSING, tumour.slope(max(nadir + 1, 3)), reason), regrowth_day=tumour.doubling_day(nadir))
+
+
+def _best_response(tumour: Tumour, evidence: str, whole: Call) -> Call | None:
     """Judge a tumour that halved, then doubled from its nadir, by its course up to that nadir."""
     volumes = tumour.volumes
     new_low = volumes < np.minimum.accumulate([np.inf, *volumes[:-1]])
@@ -119,20 +134,17 @@ def _best_response(tumour: Tumour, m: int, evidence: str, whole: Call) -> Call |
     if volumes.min() < volumes[nadir] and whole.classification == REGRESSING:
         return None  # A bump on the way down, not the end of the response.
 
-    regrowth_day = tumour.days[nadir + np.argmax(volumes[nadir:] >= 2 * volumes[nadir])]
+    regrowth_day = tumour.doubling_day(nadir)
     evidence += (
         f" It fell to {volumes[nadir]:.0f} mm³ on day {tumour.days[nadir]:g} and had regrown to twice"
         f" that by day {regrowth_day:g}, so it is judged up to that nadir."
     )
     slope = tumour.slope(nadir + 1)
-    # Had the study stopped while the tumour was gone, it would have been a complete response.
-    if _longest_run(tumour.at_floor)[1] >= m:
-        call = _call(REGRESSING, slope, f"{evidence} It stayed at the floor until it regrew.")
-    elif slope.points < 3:
+    if slope.points < 3:
         call = _call(STABLE, slope, f"{evidence} Two measurements are too few to test its fall.")
     else:
         call = _by_slope(slope, slope.points - 2, evidence)
-    return replace(call, regrowth_day=float(regrowth_day))
+    return replace(call, regrowth_day=regrowth_day)
 
 
 def _by_slope(slope: Slope, degrees_of_freedom: int, evidence: str) -> Call:

@@ -1,10 +1,9 @@
 """The choices that a classification depends on."""
 
 import math
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from numbers import Real
+from typing import Literal, get_args
 
 from analysis.errors import AnalysisError
 
@@ -12,10 +11,7 @@ GrowthModel = Literal["two-stage", "linear"]
 Rules = Literal["calibrated", "inspectumours"]
 
 MAX_SEED = 2**32 - 1
-_NUMBERS: dict[str, Callable[[Any], float]] = {
-    **dict.fromkeys(["end_day", "cutoff_day", "floor"], float),
-    **dict.fromkeys(["consecutive", "min_points", "seed"], operator.index),
-}
+_NUMBERS = {"end_day": float, "cutoff_day": float, "floor": float, "consecutive": int, "min_points": int, "seed": int}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +33,10 @@ class Settings:
                 raise AnalysisError(f"{name} must be one of {', '.join(choices)}.")
         for name, convert in _NUMBERS.items():  # So that 23, 23.0 and NumPy's 23 are one request.
             if (value := getattr(self, name)) is not None:
-                if not math.isfinite(value):
-                    raise AnalysisError(f"{name} must be a finite number, not {value}.")
+                if not (isinstance(value, Real) and math.isfinite(value) and convert(value) == value):
+                    raise AnalysisError(
+                        f"{name} must be a {'whole' if convert is int else 'finite'} number, not {value!r}."
+                    )
                 object.__setattr__(self, name, convert(value))
         if self.floor <= 0:
             raise AnalysisError("The floor must be above 0 mm³, as its logarithm is taken.")

@@ -24,7 +24,7 @@ def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
     animals = classes.dropna(subset="gr").sort_values("gr")
     by_arm = animals.groupby("treatment")
     spread = 0.7 * ((by_arm.cumcount() + 0.5) / by_arm["gr"].transform("size") - 0.5)
-    animals["position"] = animals["treatment"].map(arms.index) + spread
+    animals["position"] = animals["treatment"].map(arms.index).astype(float) + spread
     traces = [
         {
             **common,
@@ -53,7 +53,9 @@ def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
 
 def waterfall(classes: pd.DataFrame) -> Figure:
     arms = arm_order(classes)
-    animals = classes.dropna(subset="change_from_control").assign(arm=lambda a: a["treatment"].map(arms.index))
+    animals = classes.dropna(subset="change_from_control").assign(
+        arm=lambda a: a["treatment"].map(arms.index).astype(float)
+    )
     animals = animals.sort_values(["arm", "change_from_control"], ascending=[True, False], ignore_index=True)
     animals["position"] = animals.index + 1.5 * animals["arm"]
     middles = animals.groupby("treatment")["position"].mean()

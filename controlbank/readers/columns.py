@@ -40,7 +40,7 @@ def simplify(heading: Any) -> str:
 
 
 def stated_units(heading: str) -> str | None:
-    return next((unit for unit in ("mm3", "cm3") if simplify(heading).endswith(unit)), None)
+    return next((unit for unit in ("mm3", "cm3") if unit in simplify(heading)), None)
 
 
 def header_score(row: Sequence[Any]) -> tuple[int, int]:

@@ -23,7 +23,9 @@ from controlbank.readers.numbers import MISSING, read_numbers
 
 _NUMERIC_FIELDS = ("day", "tumour_volume", "dosing_start_day")
 _NAME_FIELDS = ["study_id", "treatment", "animal_id"]
-_SUMMARY = r"((grand |sub)?totals?|sum|mean|average|avg|median|sem|sd|stdev):?"
+_STATISTIC = r"((grand |sub)?totals?|sum|mean|average|avg|median|sem|sd|stdev|std\.? ?(dev|err)\w*)"
+_SUMMARY = rf"((group|arm) )?{_STATISTIC}([ (±+/-]+(se|{_STATISTIC})\)?)?:?"
+_SUMMARY_OR_ID = ("n", "se", "count", "min", "max")  # Ear marks too, so summaries only beside others.
 _EXCEL_ERRORS = frozenset({"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"})
 _MAX_DAY = 10_000  # Larger numbers are a spreadsheet's dates.
 
@@ -81,7 +83,9 @@ def read_long(table: Table, columns: Mapping[str, str | None], decimal: str | No
 
     rows = pd.DataFrame({field: read(field) for field in positions}).assign(row=np.add(indices, 1))
     if "tumour_model" in rows:  # Or studies would be pooled under a model called NA.
-        rows["tumour_model"] = rows["tumour_model"].mask(rows["tumour_model"].str.lower().isin(MISSING), "")
+        rows["tumour_model"] = rows["tumour_model"].mask(
+            rows["tumour_model"].str.lower().isin([*MISSING, "unknown", "?"]), ""
+        )
     skipped = {
         "with no volume": rows["tumour_volume"].isna() & rows["day"].notna(),
         "of means or totals": rows["tumour_volume"].notna() & _is_summary(rows),
@@ -113,6 +117,8 @@ def _is_summary(rows: pd.DataFrame) -> pd.Series:
     named = pd.DataFrame(
         {name: rows[name].str.fullmatch(_SUMMARY, case=False) for name in _NAME_FIELDS if name in rows}
     )
+    if named["animal_id"].any():
+        named["animal_id"] |= rows["animal_id"].str.lower().isin(_SUMMARY_OR_ID)
     return named["animal_id"] | (named.any(axis=1) & (rows["animal_id"] == ""))
 
 
@@ -148,19 +154,24 @@ def _locate_fields(table: Table, columns: Mapping[str, str | None]) -> dict[str,
 def _body(table: Table, positions: Mapping[str, int]) -> tuple[list[int], dict[str, list[Any]]]:
     """The data rows' indices, and each field's cells."""
     sheet, header = table.sheet, table.sheet.rows[table.header_index]
-    width = len(header)
+    width = max(position for position, heading in enumerate(table.header) if heading) + 1
     indices, rows = [], []
     for index in range(table.header_index + 1, len(sheet.rows)):
         row = sheet.rows[index]
         if len(row) < width:
             row = [*row, *[None] * (width - len(row))]
-        elif len(row) > width and sheet.separator and any(map(as_text, row[width:])):
+        elif len(row) > width and sheet.separator and _spills_over(row, width, len(header)):
             cause = f"it has {len(row)} cells, and the header has {width}. Does a value hold a “{sheet.separator}”?"
             raise sheet.error(index, cause)
-        if row != header:  # Files that were pasted together repeat it.
+        if row[:width] != header[:width]:  # Files that were pasted together repeat it.
             indices.append(index)
             rows.append(row)
     return indices, {field: [row[position] for row in rows] for field, position in positions.items()}
+
+
+def _spills_over(row: Sequence[str], headed: int, header_cells: int) -> bool:
+    """Whether a value was split in two. Remarks in a column with no heading are not."""
+    return any(map(as_text, row[header_cells:])) or row[headed][:1].isdigit()
 
 
 def _read_names(sheet: Sheet, heading: str, cells: list[Any], indices: Sequence[int]) -> pd.Series:

@@ -60,11 +60,11 @@ def _decimal_mark(sheet: Sheet, heading: str, texts: Iterable[str], fallback: st
                 votes["point" if point else "comma"] += 1
     if any(votes.values()) or not either:
         return max(votes, key=votes.__getitem__)
+    if fallback:
+        return fallback
     # Where commas do not separate the cells, a point may well be grouping thousands.
     if sheet.separator == "," and not any("," in text for text in either):
         return "point"
-    if fallback:
-        return fallback
     example = either[0]
     meanings = {mark: float(example.translate(table)) for mark, table in _TO_PYTHON.items()}
     raise QuestionError(

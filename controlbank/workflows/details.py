@@ -71,7 +71,7 @@ def describe_changes(before: Study, after: Study) -> str:
 
 def as_list(names: str | Iterable[str]) -> list[str]:
     """Lets callers give one name where several are allowed."""
-    return [names] if isinstance(names, str) else list(names)
+    return [names] if isinstance(names, str) else list(map(str, names))
 
 
 def _study_date(study: Study) -> date | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from controlbank.errors import InputError, name_some
+from controlbank.readers.columns import as_text
 from controlbank.workflows.studies import pick_studies, read_current, require_reason
 from registry import audit, exclusions, studies
 from registry.bank import Bank
@@ -22,7 +23,7 @@ def exclude(
 
     `treatment` is needed only where several arms use the animal's id.
     """
-    reason = require_reason(reason)
+    reason, animal_id = require_reason(reason), as_text(animal_id) or None
     if animal_id is None and (day is None or treatment is not None):
         raise InputError("Name an animal, a day, or an animal and a day to exclude.")
     with bank.write() as session:

@@ -1,15 +1,19 @@
 """Which studies may be pooled, and which controls enter the model."""
 
+import operator
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from analysis.growth.measurements import ANIMAL
 from registry.studies import Study
 
 _POOLED_BY = {"tumour_model": "tumour models", "day_zero": "meanings of day 0"}
-_DISTINCT_VOLUMES_OF_A_FINGERPRINT = 4
+_VOLUMES_THAT_IDENTIFY = 4
+
+_Series = tuple[tuple[float, float], ...]
 
 
 def matching_history(banked: Mapping[str, Study], new: Sequence[Study]) -> list[Study]:
@@ -62,19 +66,37 @@ def obstacle_to_pooling(chosen: Sequence[Study]) -> str | None:
 
 
 def copied_controls(rows: pd.DataFrame, new_ids: Sequence[str]) -> pd.DataFrame:
-    """Control animals whose whole series is already in another study, named in `original`.
+    """Control animals that are already in another study, named in `original`.
 
-    A control arm that two studies shared, or a file banked under two ids, must count once.
-    A new study's animals are the originals.
+    A control arm that two studies shared, or an export banked under two ids, must count once.
+    Originals are the new studies' animals, then the longest series. `rows` are in order.
     """
     controls = rows[rows["is_control"]]
-    points = pd.util.hash_pandas_object(controls[["day", "tumour_volume"]], index=False)
-    animals = (
-        controls.assign(point=points.to_numpy().view(np.int64) >> 16)  # Small enough to add up.
-        .groupby(ANIMAL, as_index=False)
-        .agg(fingerprint=("point", "sum"), volumes=("tumour_volume", "nunique"))
-    )
-    animals = animals[animals["volumes"] >= _DISTINCT_VOLUMES_OF_A_FINGERPRINT]
-    animals = animals.sort_values("study_id", key=lambda ids: ~ids.isin(new_ids), kind="stable")
-    animals["original"] = animals.groupby("fingerprint")["study_id"].transform("first")
-    return animals.loc[animals["original"] != animals["study_id"], [*ANIMAL, "original"]]
+    points = list(zip(controls["day"].tolist(), controls["tumour_volume"].tolist(), strict=True))
+    by_animal: dict[Any, Any] = controls.groupby(ANIMAL).indices
+    series = {animal: points[its[0] : its[-1] + 1] for animal, its in by_animal.items()}
+    originals: dict[_Series, list[Any]] = {}
+    copies = []
+    for animal in sorted(series, key=lambda animal: (animal[0] not in new_ids, -len(series[animal]))):
+        if opening := _opening(series[animal]):
+            for other in originals.setdefault(opening, []):
+                if other[0] != animal[0] and all(map(operator.eq, series[animal], series[other])):
+                    copies.append([*animal, other[0]])
+                    break
+            else:
+                originals[opening].append(animal)
+    found = pd.DataFrame(copies, columns=[*ANIMAL, "original"], dtype="str")
+    # Coarse callipers can give two animals one short series, but not half of an arm.
+    in_study = Counter(study_id for study_id, _, _ in series)
+    copied = Counter(found["study_id"])
+    return found[found["study_id"].isin([name for name in copied if 2 * copied[name] >= in_study[name]])]
+
+
+def _opening(series: list[tuple[float, float]]) -> _Series:
+    """The series up to where it has enough distinct volumes to identify it, or nothing."""
+    volumes = set()
+    for count, (_, volume) in enumerate(series, start=1):
+        volumes.add(volume)
+        if len(volumes) == _VOLUMES_THAT_IDENTIFY:
+            return tuple(series[:count])
+    return ()

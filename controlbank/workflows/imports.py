@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Unpack
 
 import pandas as pd
@@ -14,7 +14,7 @@ from controlbank.readers.long import find_table
 from controlbank.vocabulary import DECIMAL_MARKS
 from controlbank.workflows.details import Details, apply_details, as_list, describe_changes
 from controlbank.workflows.drafts import Draft, Source, draft_studies
-from controlbank.workflows.revisions import compare_rows, doubt_revision
+from controlbank.workflows.revisions import Animal, carry_exclusions, compare_rows, doubt_revision
 from controlbank.workflows.zeros import question_zeros
 from registry import audit, studies
 from registry.bank import Bank
@@ -31,6 +31,7 @@ class Outcome:
     study: Study
     status: Literal["new", "revised", "unchanged"]
     detail: str
+    renamed: dict[Animal, Animal] = field(default_factory=dict, repr=False)
 
     @property
     def cautions(self) -> list[str]:
@@ -128,7 +129,7 @@ def store_drafts(
         outcomes = []
         for draft in drafts:
             current = banked.get(draft.study_id)
-            study = _compose(draft, current, details[draft.study_id], models, simulated)
+            study = _compose(session, draft, current, details[draft.study_id], models, simulated)
             models.append(study.tumour_model)
             outcomes.append(_compare(session, draft, current, replace(study, reason=reason), same_id))
         changes = [pair for pair in zip(drafts, outcomes, strict=True) if pair[1].status != "unchanged"]
@@ -145,7 +146,12 @@ def store_drafts(
 
 
 def _compose(
-    draft: Draft, current: Study | None, details: Mapping[str, Any], models: list[str | None], simulated: bool
+    session: Session,
+    draft: Draft,
+    current: Study | None,
+    details: Mapping[str, Any],
+    models: list[str | None],
+    simulated: bool,
 ) -> Study:
     if current and current.simulated != simulated:
         kind = "simulated" if current.simulated else "real"
@@ -164,6 +170,11 @@ def _compose(
     else:
         revision = current.revision + 1  # New rows may end in zeros of another kind, so ask again.
         study = replace(current, revision=revision, data_revision=revision, trailing_zeros=None, **data)
+        if (
+            current.units != "mm3"
+            and compare_rows(studies.read_raw_measurements(session, current), draft.rows).unrelated
+        ):
+            study = replace(study, units="mm3")  # Every value differs, so the old units say nothing of these.
     study = apply_details(study, details, models)
     return study if draft.has_trailing_zeros else replace(study, trailing_zeros=None)
 
@@ -176,12 +187,13 @@ def _compare(session: Session, draft: Draft, current: Study | None, study: Study
     changes = describe_changes(current, study)
     if study.data_digest == current.data_digest:
         return Outcome(study, "revised", changes)
+    unapplied = "; to change its details, edit the study" if changes else ""
     for earlier in studies.list_revisions(session, [study.study_id]):
         if earlier.data_digest == study.data_digest:  # An old file must not undo its own correction.
-            return Outcome(current, "unchanged", f"these are the rows of its revision {earlier.revision}")
+            return Outcome(current, "unchanged", f"these are the rows of its revision {earlier.revision}{unapplied}")
 
     rows = compare_rows(studies.read_raw_measurements(session, current), draft.rows)
-    if not rows.added and not rows.changed and set(draft.arms) <= set(study.control_arms) < set(current.arms):
+    if not rows.added and not rows.changed and draft.arms == study.control_arms and len(current.arms) > len(draft.arms):
         return Outcome(current, "unchanged", "these controls are already in the bank, with their study")
     if same_id != "revise" and (doubt := doubt_revision(current, study, rows)):
         raise QuestionError(
@@ -190,7 +202,7 @@ def _compare(session: Session, draft: Draft, current: Study | None, study: Study
             "same_id",
             {"revise": "it is the same study, and this file replaces its rows"},
         )
-    return Outcome(study, "revised", "; ".join(filter(None, [str(rows), changes])))
+    return Outcome(study, "revised", "; ".join(filter(None, [str(rows), changes])), rows.renamed)
 
 
 def _write(session: Session, changes: Sequence[tuple[Draft, Outcome]], reason: str) -> None:
@@ -212,3 +224,5 @@ def _write(session: Session, changes: Sequence[tuple[Draft, Outcome]], reason: s
         for draft, outcome in changes
     ]
     audit.record_changes(session, *entries)
+    for _, outcome in changes:
+        carry_exclusions(session, outcome.study.study_id, outcome.renamed)

@@ -132,6 +132,13 @@ def check_sufficient(inputs: Inputs, selection: Selection, settings: Settings) -
             f"Study {name_some(absent)} has no control animal left with at least {settings.min_points} "
             "measurements. Each new study needs one: check its exclusions."
         )
+    at_floor = (controls["tumour_volume"] <= settings.floor).groupby(controls["study_id"]).mean()
+    if tiny := at_floor.index[at_floor > 0.9].tolist():
+        raise InputError(
+            f"Nearly all control volumes of study {name_some(tiny)} are at or below the floor of "
+            f"{settings.floor:g} mm³. If they are in cm³, correct its units in its details (--units). "
+            "If its tumours never grew, leave it out or retire it."
+        )
     assert settings.end_day is not None
     controls = controls[controls["day"] <= settings.end_day]
     days = controls.groupby("study_id")["day"].nunique().reindex(inputs.new_ids, fill_value=0)
@@ -145,10 +152,3 @@ def check_sufficient(inputs: Inputs, selection: Selection, settings: Settings) -
             f"Classification needs at least {MIN_CONTROLS} control animals, history included, and there "
             f"are {count}. Bank other studies with the same tumour model and meaning of day 0."
         )
-    if (controls["tumour_volume"] <= settings.floor).mean() > 0.9:
-        raise InputError(
-            f"Nearly all control volumes are at or below the floor of {settings.floor:g} mm³, so growth "
-            "cannot be modelled. If they are in cm³, correct the study's units (--units cm3)."
-        )
-    if settings.cutoff_day is not None and settings.cutoff_day <= selection.new_rows["day"].min():
-        raise InputError(f"The cut-off, day {settings.cutoff_day:g}, leaves no measurement to classify by.")

@@ -8,6 +8,7 @@ from analysis.classes import NOT_RELIABLE, RESPONDERS
 from analysis.efficacy.verdicts import NO_VERDICT
 from analysis.growth.measurements import moved_animals
 from controlbank.errors import name_some
+from controlbank.workflows.quality import idle_exclusions
 from controlbank.workflows.requests import Request
 
 # An odds ratio's bound this near to 1 could cross it with another seed.
@@ -40,4 +41,5 @@ def write_notes(request: Request, tables: Mapping[str, pd.DataFrame]) -> list[st
         )
     if moved := moved_animals(request.selection.new_rows)["animal_id"].unique().tolist():
         notes.append(f"Animal {name_some(moved)} moves between arms, and was counted as a separate animal in each.")
-    return notes
+    inputs = request.inputs
+    return notes + idle_exclusions(inputs.rows, [e for e in inputs.exclusions if e.study_id in inputs.new_ids])

@@ -32,12 +32,15 @@ def quality_findings(rows: pd.DataFrame, exclusions: Sequence[Exclusion], settin
         findings.append(f"Left out for having fewer than {settings.min_points} measurements: {_name(sparse)}.")
     if len(moved := moved_animals(kept)):
         findings.append(f"These ids move between arms, and count as separate animals: {_name(moved)}.")
-    findings += [
-        f"The exclusion of {exclusion.target} matches nothing in this revision."
+    return findings + idle_exclusions(rows, exclusions)
+
+
+def idle_exclusions(rows: pd.DataFrame, exclusions: Sequence[Exclusion]) -> list[str]:
+    return [
+        f"In study {exclusion.study_id}, the exclusion of {exclusion.target} matches nothing."
         for exclusion in exclusions
         if not _covered(rows, exclusion).any()
     ]
-    return findings
 
 
 def _name(animals: pd.DataFrame) -> str:
@@ -46,6 +49,8 @@ def _name(animals: pd.DataFrame) -> str:
 
 def _covered(rows: pd.DataFrame, exclusion: Exclusion) -> pd.Series:
     target = {
-        name: value for name in ("treatment", "animal_id", "day") if (value := getattr(exclusion, name)) is not None
+        name: value
+        for name in ("study_id", "treatment", "animal_id", "day")
+        if (value := getattr(exclusion, name)) is not None
     }
     return (rows[list(target)] == list(target.values())).all(axis=1)

@@ -9,6 +9,7 @@ import pandas as pd
 from controlbank.errors import InputError, name_some
 from controlbank.readers.columns import as_text
 from controlbank.workflows.details import Details, apply_details, as_list, describe_changes
+from controlbank.workflows.revisions import carry_exclusions, compare_rows
 from registry import analyses, audit, exclusions, studies
 from registry.bank import Bank
 from registry.exclusions import Exclusion
@@ -122,6 +123,8 @@ def revert_study(bank: Bank, study_id: str, revision: int, *, reason: str) -> St
         if not 1 <= revision <= current.revision:
             raise InputError(f"Study {study_id} has revisions 1 to {current.revision}.")
         earlier = studies.list_revisions(session, [study_id])[revision - 1]
+        before, after = (studies.read_raw_measurements(session, study) for study in (current, earlier))
+        carry_exclusions(session, study_id, compare_rows(before, after).renamed)
         return _revise(session, current, earlier, "revert", f"Went back to revision {revision}", reason)
 
 

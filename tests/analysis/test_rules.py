@@ -27,6 +27,9 @@ CASES = {
     "exactly constant": (tumour([63, 63, 63]), STABLE, NOT_RELIABLE),
     "regresses, then regrows": (tumour([200, 120, 75, 45, 90, 200, 450, 900, 1500]), REGRESSING, MODEST),
     "vanishes at once, then regrows": (tumour([200, 0, 0, 0, 40, 150]), REGRESSING, STABLE),
+    "small, vanishes, regrows": (tumour([25, 0, 0, 0, 40, 120, 300, 700]), REGRESSING, MODEST),
+    "cured early, regrows": (tumour([0, 0, 0, 40, 120, 300], measurable_earlier=True), REGRESSING, MODEST),
+    "takes late": (tumour([0, 0, 0, 40, 120, 300]), MODEST, MODEST),
     "dips for one point": (tumour([200, 90, 210, 190, 205]), STABLE, STABLE),
 }
 
@@ -50,6 +53,7 @@ def test_an_animal_with_no_day_that_counts_is_explained_or_dropped():
 
 def test_flags_name_a_complete_response_and_the_day_of_regrowth():
     assert calibrated(CASES["sits at the floor"][0], 3).flag == "complete response"
+    assert calibrated(CASES["small, vanishes, regrows"][0], 3).flag == "regrowth on day 12"
     regrown = calibrated(CASES["regresses, then regrows"][0], 3)
     assert regrown.flag == "regrowth on day 12"
     assert regrown.gr == pytest.approx(np.polyfit([0, 3, 6, 9], np.log10([200, 120, 75, 45]), 1)[0])

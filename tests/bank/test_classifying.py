@@ -61,7 +61,7 @@ def test_only_controls_enter_the_model_and_each_only_once(bank, add_study):
     first = controlbank.classify(bank, "S")
     add_study("H", past.assign(tumour_volume=past["tumour_volume"].where(past["treatment"] == "Control", 5000)))
     add_study("S again", rows.assign(animal_id="x" + rows["animal_id"]))
-    add_study("H again", past)
+    add_study("H again", past.query("day < 21"))
     second = controlbank.classify(bank, "S")
 
     assert second.record.fits["control"] == first.record.fits["control"]
@@ -94,7 +94,7 @@ def test_an_analysis_keeps_its_numbers_and_says_how_its_inputs_changed(bank, add
 
     controlbank.undo_exclusion(bank, exclusion.id)
     controlbank.exclude(bank, "S", day=7, reason="Callipers")
-    add_study("S", rows.query("day < 21"))
+    add_study("S", rows.query("day < 24"))
     after = controlbank.open_analysis(bank, before.id)
     for name, table in before.tables.items():
         pd.testing.assert_frame_equal(after.tables[name], table, check_exact=True)
@@ -130,7 +130,10 @@ def test_one_control_is_enough_only_with_history(bank, add_study, rng):
     [
         ({"end_day": 1}, "later end day"),
         ({"end_day": float("nan")}, "finite"),
-        ({"cutoff_day": 0}, "leaves no measurement"),
+        ({"cutoff_day": 0}, "No measurement of study S counts"),
+        ({"cutoff_day": 0, "rules": "inspectumours"}, "No measurement of study S counts"),
+        ({"end_day": "21"}, "finite number"),
+        ({"consecutive": 2.5}, "whole number"),
         ({"floor": 10**5}, "cm³"),
         ({"consecutive": 0}, "at least 1"),
         ({"rules": "strict"}, "must be one of"),
@@ -141,6 +144,22 @@ def test_settings_that_cannot_give_a_result_are_refused(bank, add_study, setting
     add_study("S")
     with pytest.raises((InputError, AnalysisError), match=message):
         controlbank.classify(bank, "S", **settings)
+
+
+def test_a_study_in_the_wrong_units_is_refused_even_as_history(bank, add_study, rng):
+    add_study("S")
+    add_study("H", simulate_study(rng).eval("tumour_volume = tumour_volume / 1000"))
+    for study_id in "SH":
+        with pytest.raises(InputError, match=r"volumes of study H .* cm³"):
+            controlbank.classify(bank, study_id)
+
+
+def test_an_analysis_in_which_no_animal_has_a_growth_rate_still_has_a_report(bank, add_study):
+    add_study("S")
+    controlbank.classify(bank, "S", cutoff_day=3)
+    analysis = controlbank.open_analysis(bank, controlbank.list_analyses(bank)["id"].iloc[0])
+    assert analysis.classes["gr"].isna().all()
+    assert "It has only 1 on the days that count" in controlbank.render_report(analysis)
 
 
 def test_a_fit_that_has_not_converged_stores_no_classes(bank, add_study, monkeypatch):

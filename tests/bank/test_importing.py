@@ -60,7 +60,7 @@ def test_a_file_that_may_be_another_study_or_only_a_part_is_asked_about(bank, ad
     rows = add_study("S")
     doubts = [
         (simulate_study(rng), "hardly any of its measurements"),
-        (rows.assign(animal_id="x" + rows["animal_id"]), "hardly any of its measurements"),
+        (rows.query("day >= 14"), "lacks 72 of its 144 measurements"),
         (rows[1:].assign(tumour_model="Other"), "another tumour model"),
         (rows.query("treatment != 'Control'"), "lacks its arm Control"),
     ]
@@ -68,6 +68,30 @@ def test_a_file_that_may_be_another_study_or_only_a_part_is_asked_about(bank, ad
         with pytest.raises(QuestionError, match=doubt):
             statuses(bank, upload(other))
     assert statuses(bank, upload(other), same_id="revise") == ["revised"]
+
+
+def test_an_exclusion_follows_its_animal_through_a_renaming_and_back(bank, add_study, rng):
+    rows = add_study("S", simulate_study(rng).assign(animal_id=lambda rows: rows["animal_id"].str[-1]))
+    controlbank.exclude(bank, "S", treatment="Drug", animal_id=2, reason="Ulcer")
+
+    def excluded():
+        return set(
+            controlbank.read_measurements(bank).query("excluded")[["treatment", "animal_id"]].agg(" ".join, axis=1)
+        )
+
+    assert statuses(bank, upload(rows.replace({"Drug": "Drug 10 mg", "2": "02"}))) == ["revised"]
+    assert excluded() == {"Drug 10 mg 02"}
+    controlbank.revert_study(bank, "S", 1, reason="The first names were right")
+    assert excluded() == {"Drug 2"}
+
+
+def test_a_revision_keeps_cm3_only_while_its_values_do(bank, add_study, rng):
+    rows = simulate_study(rng)
+    in_cm3 = rows.assign(tumour_volume=rows["tumour_volume"] / 1000)
+    add_study("S", in_cm3.query("day < 24"), units="cm3")
+    for revision in (in_cm3, rows):
+        statuses(bank, upload(revision), same_id="revise")
+        assert controlbank.read_measurements(bank)["tumour_volume"].max() == pytest.approx(rows["tumour_volume"].max())
 
 
 def test_one_bad_file_stores_nothing(bank, rng):

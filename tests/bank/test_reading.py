@@ -49,7 +49,8 @@ SAVED_AS = {
     "missing values": CLEAN + "S,Drug,1-1,7,NA\nS,Drug,1-1,9,\n",
     "pasted twice": CLEAN + CLEAN,
     "names typed again": CLEAN + "s.,contrôle,001,0,９５．５\n",
-    "summary rows": CLEAN + "S,Drug,Mean,0,80\nTotal,,,7,1425.75\n",
+    "summary rows": CLEAN + "S,Drug,Group mean,0,80\nS,Drug,SE,0,1\nS,Drug,Mean ± SEM,3,80\nTotal,,,7,1425.75\n",
+    "remarks with no heading": CLEAN.replace("\n", ",\n").replace("80,", "80,ulcer"),
     "workbook": workbook(Notes=[["Read me"]], Data=[["Title"], [], *([None, *row] for row in TABLE)]),
 }
 
@@ -68,6 +69,7 @@ FAULTS = {
     "date for a day": (CLEAN + "S,Drug,1-1,45321,5\n", "row 5: day is 45321"),
     "two values": (CLEAN + "S,Drug,1-1,0,81\n", "row 5: animal 1-1 .* two volumes on day 0: 81 here, and 80 .* row 4"),
     "unquoted decimal comma": (CLEAN + "S,Drug,1-1,3,12,5\n", "row 5: it has 6 cells"),
+    "split under a blank heading": (CLEAN.replace("\n", ",\n") + "S,Drug,1-1,3,1,300\n", "row 5: it has 6 cells"),
     "open quote": (CLEAN + 'S,"Drug,1-1,3,5\nS,Drug,1-1,4,5\n', "row 5: a quotation mark"),
     "no volume column": ("treatment,animal_id,day,size\nA,1,0,5\n", "row 1: no column for tumour_volume.*--column"),
     "weeks": (CLEAN.replace("day", "Time (weeks)"), "no column for day"),
