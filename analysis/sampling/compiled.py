@@ -25,7 +25,7 @@ from analysis.errors import AnalysisError
 COMPILING = "Compiling the models, which happens once and takes about a minute"
 
 _PACKAGE = Path(__file__).parent.parent
-_SOURCES = ("build.py", "kernel.py", "declare.py", "model.py", "collapse.py")
+_SOURCES = ("__init__.py", "build.py", "kernel.py", "declare.py", "model.py", "collapse.py")
 _loaded: dict[str, "CompiledModel"] = {}
 
 Data = Mapping[str, ArrayLike]
