@@ -15,6 +15,8 @@ DECIMAL_MARKS = ("point", "comma")
 GROWTH_MODELS = {"two-stage": "Two-stage", "linear": "Linear"}
 RULES = {"calibrated": "Calibrated", "inspectumours": "INSPECTumours"}
 
+POOLED = "All studies"  # Stands for the study of a pooled result, which has none.
+
 SETTING_HELP = {
     "growth_model": "Two-stage allows an early phase before steady growth. Linear fits one slope throughout.",
     "rules": "The calibrated rules make fewer false calls. The INSPECTumours rules reproduce that tool, "

@@ -21,8 +21,8 @@ from controlbank.figures.style import (
     rows_height,
 )
 from controlbank.ordering import in_reading_order
+from controlbank.vocabulary import POOLED
 
-POOLED = "All studies"
 _VERDICT_MARKERS = {EFFECTIVE: (BLUE, "diamond"), NOT_SHOWN: (GREY, "circle-open"), WORSE: (VERMILLION, "x")}
 
 

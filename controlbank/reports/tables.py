@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.classes import CLASSES
+from controlbank.vocabulary import POOLED
 
 TITLES = {
     "classes": "Classification table",
@@ -64,7 +65,7 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """Labelled, and without the columns that only programs need."""
     table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("classification" in table), errors="ignore")
     if "study_id" in table:
-        table = table.assign(study_id=table["study_id"].fillna("All studies"))
+        table = table.assign(study_id=table["study_id"].fillna(POOLED))
     return table.rename(columns=label)
 
 

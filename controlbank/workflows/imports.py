@@ -14,7 +14,7 @@ from controlbank.readers.long import find_table
 from controlbank.vocabulary import DECIMAL_MARKS
 from controlbank.workflows.details import Details, apply_details, as_list, describe_changes
 from controlbank.workflows.drafts import Draft, Source, draft_studies
-from controlbank.workflows.revisions import Animal, carry_exclusions, compare_rows, doubt_revision
+from controlbank.workflows.revisions import Animal, RowChanges, carry_exclusions, compare_rows, doubt_revision
 from controlbank.workflows.zeros import question_zeros
 from registry import audit, studies
 from registry.bank import Bank
@@ -129,9 +129,12 @@ def store_drafts(
         outcomes = []
         for draft in drafts:
             current = banked.get(draft.study_id)
-            study = _compose(session, draft, current, details[draft.study_id], models, simulated)
+            rows = None
+            if current and current.data_digest != draft.digest:
+                rows = compare_rows(studies.read_raw_measurements(session, current), draft.rows)
+            study = _compose(draft, current, rows, details[draft.study_id], models, simulated)
             models.append(study.tumour_model)
-            outcomes.append(_compare(session, draft, current, replace(study, reason=reason), same_id))
+            outcomes.append(_compare(session, draft, current, rows, replace(study, reason=reason), same_id))
         changes = [pair for pair in zip(drafts, outcomes, strict=True) if pair[1].status != "unchanged"]
         if not dry_run and (unanswered := unanswered_zeros(drafts, outcomes)):
             raise question_zeros(unanswered)
@@ -146,13 +149,14 @@ def store_drafts(
 
 
 def _compose(
-    session: Session,
     draft: Draft,
     current: Study | None,
+    rows: RowChanges | None,
     details: Mapping[str, Any],
     models: list[str | None],
     simulated: bool,
 ) -> Study:
+    """The revision that this draft would be. `rows` is None unless it changes a banked study's rows."""
     if current and current.simulated != simulated:
         kind = "simulated" if current.simulated else "real"
         raise InputError(f"The bank has a {kind} study called {draft.study_id}. Give this one another id.")
@@ -165,34 +169,32 @@ def _compose(
     }
     if current is None:
         study = Study(study_id=draft.study_id, simulated=simulated, **data)
-    elif current.data_digest == draft.digest:
+    elif rows is None:
         study = replace(current, revision=current.revision + 1)
     else:
         revision = current.revision + 1  # New rows may end in zeros of another kind, so ask again.
         study = replace(current, revision=revision, data_revision=revision, trailing_zeros=None, **data)
-        if (
-            current.units != "mm3"
-            and compare_rows(studies.read_raw_measurements(session, current), draft.rows).unrelated
-        ):
+        if rows.unrelated:
             study = replace(study, units="mm3")  # Every value differs, so the old units say nothing of these.
     study = apply_details(study, details, models)
     return study if draft.has_trailing_zeros else replace(study, trailing_zeros=None)
 
 
-def _compare(session: Session, draft: Draft, current: Study | None, study: Study, same_id: str | None) -> Outcome:
+def _compare(
+    session: Session, draft: Draft, current: Study | None, rows: RowChanges | None, study: Study, same_id: str | None
+) -> Outcome:
     if current is None:
         return Outcome(study, "new", f"{study.animals} animals in {len(study.arms)} arms")
     if study == current:
         return Outcome(current, "unchanged", "already in the bank")
     changes = describe_changes(current, study)
-    if study.data_digest == current.data_digest:
+    if rows is None:
         return Outcome(study, "revised", changes)
     unapplied = "; to change its details, edit the study" if changes else ""
     for earlier in studies.list_revisions(session, [study.study_id]):
         if earlier.data_digest == study.data_digest:  # An old file must not undo its own correction.
             return Outcome(current, "unchanged", f"these are the rows of its revision {earlier.revision}{unapplied}")
 
-    rows = compare_rows(studies.read_raw_measurements(session, current), draft.rows)
     if not rows.added and not rows.changed and draft.arms == study.control_arms and len(current.arms) > len(draft.arms):
         return Outcome(current, "unchanged", "these controls are already in the bank, with their study")
     if same_id != "revise" and (doubt := doubt_revision(current, study, rows)):
