@@ -1,10 +1,11 @@
 from .errors import ERRORS as ERRORS
 from .errors import InputError as InputError
 from .errors import QuestionError as QuestionError
-from .readers.cells import Upload as Upload
+from .readers.uploads import Upload as Upload
 from .reports.files import write_results as write_results
 from .reports.files import write_table as write_table
 from .reports.html import render_report as render_report
+from .reports.template import write_template as write_template
 from .workflows.analyses import Analysis as Analysis
 from .workflows.analyses import list_analyses as list_analyses
 from .workflows.analyses import open_analysis as open_analysis
@@ -15,7 +16,10 @@ from .workflows.demo import add_demo as add_demo
 from .workflows.exclusions import exclude as exclude
 from .workflows.exclusions import list_exclusions as list_exclusions
 from .workflows.exclusions import undo_exclusion as undo_exclusion
-from .workflows.imports import import_files as import_files
+from .workflows.importing.importer import import_files as import_files
+from .workflows.importing.profiles import forget_profile as forget_profile
+from .workflows.importing.profiles import list_profiles as list_profiles
+from .workflows.importing.results import PartlyImported as PartlyImported
 from .workflows.jobs import cancel_job as cancel_job
 from .workflows.jobs import list_unfinished_jobs as list_unfinished_jobs
 from .workflows.jobs import read_job as read_job
@@ -27,7 +31,10 @@ from .workflows.studies import edit_study as edit_study
 from .workflows.studies import list_studies as list_studies
 from .workflows.studies import open_study as open_study
 from .workflows.studies import read_measurements as read_measurements
+from .workflows.studies import read_weights as read_weights
 from .workflows.studies import retire_study as retire_study
 from .workflows.studies import revert_study as revert_study
+from .workflows.suggestions import accept_suggestion as accept_suggestion
+from .workflows.suggestions import suggest_exclusions as suggest_exclusions
 
 __version__: str

@@ -21,7 +21,7 @@ def in_reading_order(table: pd.DataFrame) -> pd.DataFrame:
         names = sorted(sorted(column.dropna().unique()), key=natural_key)
         return column.map({name: position for position, name in enumerate(names)})
 
-    columns = [name for name in ("study_id", "is_control", "treatment", "animal_id") if name in table]
+    columns = [name for name in ("study_id", "is_control", "treatment", "animal_id", "tumour") if name in table]
     return table.sort_values(columns, key=rank, kind="stable", ignore_index=True)
 
 

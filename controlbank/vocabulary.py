@@ -10,7 +10,39 @@ TRAILING_ZEROS = {
     "regressed": "the tumours had disappeared",
 }
 UNITS = {"mm3": "mm³", "cm3": "cm³"}
-DECIMAL_MARKS = ("point", "comma")
+
+LAYOUTS = {
+    "long": "a row for each measurement",
+    "wide": "a row for each animal, with days across",
+    "prism": "a column for each animal, with days down",
+}
+DATE_ORDERS = {"day-first": "31/01/24", "month-first": "01/31/24", "year-first": "24/01/31"}
+FORMULAS = {
+    "half": "L × W² / 2",
+    "0.52": "0.52 × L × W²",
+    "spheroid": "π/6 × L × W²",
+    "mean-diameter": "π/6 × (L × W)^1.5",
+    "ellipsoid": "π/6 × L × W × H",
+    "half-box": "L × W × H / 2",
+}
+DUPLICATES = {
+    "first": "the first is right",
+    "last": "the last corrects the first",
+    "mean": "they are repeated readings, so take their mean",
+    "tumours": "they are different tumours on one animal",
+    "animals": "they are different animals with one id",
+}
+SIDES = {"tumours": "the two tumours of one animal", "animals": "different animals, marked on the ear"}
+READING_CHOICES = {
+    "layout": LAYOUTS,
+    "decimal": {"point": "1,234.5", "comma": "1.234,5"},
+    "date_order": DATE_ORDERS,
+    "error_cells": {"skip": "nothing was measured there"},
+    "formula": FORMULAS,
+    "duplicates": DUPLICATES,
+    "sides": SIDES,
+}
+EACH_SHEET = "each"  # Stands for a sheet's name, to make every sheet a study.
 
 GROWTH_MODELS = {"two-stage": "Two-stage", "linear": "Linear"}
 RULES = {"calibrated": "Calibrated", "inspectumours": "INSPECTumours"}

@@ -4,9 +4,10 @@ import streamlit as st
 
 import controlbank
 from analysis.growth.settings import Settings
-from controlbank.vocabulary import DAY_ZERO, TRAILING_ZEROS
+from controlbank.figures.curves import weights_by_arm
+from controlbank.vocabulary import DAY_ZERO, FORMULAS, TRAILING_ZEROS
 from controlbank.widgets.details import ask_descriptive_details, ask_pooling_details
-from controlbank.widgets.display import show_links, show_table
+from controlbank.widgets.display import show_figure, show_links, show_table
 from controlbank.widgets.frame import current_bank, done, showing_errors
 from controlbank.widgets.quality import check_study
 from controlbank.widgets.text import escape
@@ -23,6 +24,7 @@ facts = [
     study.tumour_model or "Tumour model unknown",
     f"Day 0: {DAY_ZERO.get(study.day_zero or '', 'unknown').lower()}",
     f"{study.animals} animals",
+    study.formula and f"volumes as {FORMULAS[study.formula]}",
     *(study.study_date, study.site, study.strain, *study.tags),
     study.historical and "historical",
     f"revision {study.revision}",
@@ -37,13 +39,19 @@ if study.retired:
 elif st.button("Classify this study", type="primary"):
     st.switch_page("pages/classify.py", query_params={"study": name})
 
-curves, analyses, details, changes = st.tabs(
-    ["Curves", "Analyses", "Details", "Changes"], key="tab", on_change="rerun", bind="query-params"
+curves, animals, analyses, details, changes = st.tabs(
+    ["Curves", "Weights and fates", "Analyses", "Details", "Changes"], key="tab", on_change="rerun", bind="query-params"
 )
 if curves.open:
     with curves:
         check_study(study, found.measurements, found.exclusions, Settings())
         show_table("measurements", found.measurements)
+if animals.open:
+    with animals:
+        if len(found.weights):
+            show_figure(weights_by_arm(found.weights, study.control_arms), "weights")
+        show_table("weights", found.weights)
+        show_table("fates", found.fates)
 if analyses.open:
     with analyses:
         if found.analyses.empty:

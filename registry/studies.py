@@ -34,7 +34,13 @@ class Study:
 
     revision: int = field(default=1, compare=False)
     data_revision: int = field(default=1, compare=False)
+    opening: str | None = field(default=None, compare=False)
     uploads: list[str] = field(default_factory=list, compare=False)
+    formula: str | None = field(default=None, compare=False)
+    day_zero_date: date | None = field(default=None, compare=False)
+    duplicates: str | None = field(default=None, compare=False)
+    sides: str | None = field(default=None, compare=False)
+    arm_names: list[list[str]] = field(default_factory=list, compare=False)
     reason: str = field(default="", compare=False)
     created_at: datetime | None = field(default=None, compare=False)
     created_by: str | None = field(default=None, compare=False)
@@ -58,13 +64,27 @@ def add_revisions(session: Session, revisions: Sequence[Study]) -> None:
     session.insert("study_revisions", *(vars(study) | session.stamp for study in revisions))
 
 
-def add_measurements(session: Session, rows: pd.DataFrame) -> None:
-    session.append("measurements", rows)
+def add_records(session: Session, table: str, rows: pd.DataFrame) -> None:
+    """`table` is measurements, weights or fates."""
+    session.append(table, rows.rename(columns={"tumour_volume": "volume"}))
+
+
+def read_records(session: Session, table: str, chosen: Sequence[Study]) -> pd.DataFrame:
+    """Those revisions' weights or fates."""
+    return session.frame(
+        f"""
+        SELECT * EXCLUDE (data_revision) FROM {table}
+        SEMI JOIN (SELECT unnest(?::VARCHAR[]) AS study_id, unnest(?::INTEGER[]) AS data_revision)
+        USING (study_id, data_revision) ORDER BY ALL
+        """,
+        [study.study_id for study in chosen],
+        [study.data_revision for study in chosen],
+    )
 
 
 def read_raw_measurements(session: Session, study: Study) -> pd.DataFrame:
     return session.frame(
-        "SELECT treatment, animal_id, day, volume AS tumour_volume FROM measurements "
+        "SELECT treatment, animal_id, tumour, day, volume AS tumour_volume, length, width FROM measurements "
         "WHERE study_id = ? AND data_revision = ? ORDER BY ALL",
         study.study_id,
         study.data_revision,
@@ -82,21 +102,21 @@ def read_measurements(
         """
         WITH wanted AS (SELECT unnest($1::VARCHAR[]) AS study_id, unnest($2::INTEGER[]) AS revision),
              applied AS (SELECT * FROM exclusions WHERE id IN (SELECT unnest($3::INTEGER[])))
-        SELECT study_id, treatment, animal_id, day,
-               CASE units WHEN 'cm3' THEN round(volume * 1000, 9) ELSE volume END AS tumour_volume,
+        SELECT study_id, treatment, animal_id, tumour, day,
+               CASE units WHEN 'cm3' THEN round(volume * 1000, 9) ELSE volume END AS tumour_volume, mark,
                list_contains(control_arms, treatment) AS is_control,
                EXISTS (
                    SELECT 1 FROM applied e
                    WHERE e.study_id = m.study_id AND coalesce(e.day, m.day) = m.day
-                     AND (e.animal_id IS NULL
-                          OR (e.animal_id = m.animal_id AND e.treatment = m.treatment))
+                     AND coalesce(e.treatment, m.treatment) = m.treatment
+                     AND coalesce(e.animal_id, m.animal_id) = m.animal_id AND coalesce(e.tumour, m.tumour) = m.tumour
                ) AS excluded
         FROM wanted JOIN study_revisions USING (study_id, revision)
                     JOIN measurements m USING (study_id, data_revision)
         WHERE NOT (is_trailing_zero AND trailing_zeros IS NOT DISTINCT FROM 'missing')
           AND (list_contains(control_arms, treatment)
                OR study_id NOT IN (SELECT unnest($4::VARCHAR[])))
-        ORDER BY study_id, treatment, animal_id, day
+        ORDER BY study_id, treatment, animal_id, tumour, day
         """,
         list(revisions),
         list(revisions.values()),
@@ -105,9 +125,11 @@ def read_measurements(
     )
 
 
-def add_upload(session: Session, sha256: str, file_name: str, content: bytes) -> None:
-    if not session.value("SELECT 1 FROM uploads WHERE sha256 = ?", sha256):
-        session.insert("uploads", {"sha256": sha256, "file_name": file_name, "content": content})
+def add_uploads(session: Session, files: Mapping[str, tuple[str, bytes]]) -> None:
+    """`files` has each one's name and content by its hash. Those that the bank has are not added again."""
+    kept = {sha256 for [sha256] in session.execute("SELECT sha256 FROM uploads")}
+    new = {sha256: file for sha256, file in files.items() if sha256 not in kept}
+    session.insert("uploads", *({"sha256": k, "file_name": name, "content": body} for k, (name, body) in new.items()))
 
 
 def read_uploads(session: Session, study: Study) -> list[tuple[str, bytes]]:

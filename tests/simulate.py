@@ -22,7 +22,7 @@ def simulate_study(rng, study_id="S", *, arms=ARMS, animals=6, days=DAYS, level=
 
 
 def marked(rows):
-    return rows.assign(is_control=rows["treatment"] == "Control")
+    return rows.assign(tumour="", is_control=rows["treatment"] == "Control")
 
 
 def upload(rows, name="study.csv"):

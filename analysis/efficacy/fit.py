@@ -24,9 +24,13 @@ def name_levels(counts: pd.DataFrame, *, pooled: bool) -> pd.DataFrame:
     """
     # Quoting keeps study "a, b" with arm "c" apart from study "a" with arm "b, c".
     labels = counts["treatment"].map(repr).mask(counts["is_control"], "control")
-    if not pooled:
-        labels = counts["study_id"].map(repr) + ", " + labels
-    return counts.assign(level="level[" + labels + "]")
+    is_shared = (counts["is_control"] | ~is_only_numbered(counts["treatment"])) & pooled
+    return counts.assign(level="level[" + labels.where(is_shared, counts["study_id"].map(repr) + ", " + labels) + "]")
+
+
+def is_only_numbered(arms: pd.Series) -> pd.Series:
+    """Group 02 of one study need not be the drug that Group 02 of another is."""
+    return arms.str.fullmatch(r"(group|grp|arm|g)?[ _.#-]*\d{1,2}", case=False)
 
 
 def fit_efficacy(groups: pd.DataFrame, *, seed: int, progress: Progress = silent) -> Posterior:

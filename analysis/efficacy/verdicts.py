@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from analysis.arrays import Floats
 from analysis.classes import RESPONDERS, SCORED, count_classes
-from analysis.efficacy.fit import name_levels
+from analysis.efficacy.fit import is_only_numbered, name_levels
 from analysis.growth.settings import Rules
 from analysis.sampling.posterior import Posterior
 
@@ -52,13 +52,13 @@ def judge_efficacy(classes: pd.DataFrame, rules: Rules, fit: Fitter, *, seed: in
 
     An arm has no verdict if none of its animals, or none of its study's controls, has a score.
     """
-    counts = count_classes(_merge_control_arms(classes))
+    counts = _merge_control_arms(count_classes(classes))
     counts["animals"] = counts[list(SCORED)].sum(axis=1)
     counts["responders"] = counts[list(RESPONDERS)].sum(axis=1)
     scored = counts[counts["animals"] > 0]
     scored = scored[scored.groupby("study_id")["is_control"].transform("any")]
     treated = scored[~scored["is_control"]]
-    shared = treated[treated.duplicated("treatment", keep=False)]
+    shared = treated[treated.duplicated("treatment", keep=False) & ~is_only_numbered(treated["treatment"])]
 
     comparisons = []
     if len(treated):
@@ -91,10 +91,11 @@ def judge_efficacy(classes: pd.DataFrame, rules: Rules, fit: Fitter, *, seed: in
     }
 
 
-def _merge_control_arms(classes: pd.DataFrame) -> pd.DataFrame:
+def _merge_control_arms(counts: pd.DataFrame) -> pd.DataFrame:
     """A study's control arms are one baseline."""
-    names = classes[classes["is_control"]].groupby("study_id")["treatment"].unique().map(", ".join)
-    return classes.assign(treatment=classes["treatment"].mask(classes["is_control"], classes["study_id"].map(names)))
+    names = counts[counts["is_control"]].groupby("study_id")["treatment"].agg(", ".join)
+    merged = counts.assign(treatment=counts["treatment"].mask(counts["is_control"], counts["study_id"].map(names)))
+    return merged.groupby([*_ARM, "is_control"], as_index=False).sum()
 
 
 def _arms(groups: pd.DataFrame, posterior: Posterior) -> Iterator[_Arm]:

@@ -1,5 +1,5 @@
 """Normal growth, learnt from controls, and each tumour's response judged against it.
 
-Measurements are a table with the columns study_id, treatment, animal_id, day, tumour_volume (mm³)
+Measurements are a table with the columns study_id, treatment, animal_id, tumour, day, tumour_volume (mm³)
 and is_control, in any row order.
 """

@@ -1,4 +1,4 @@
-"""Classify every animal against the fitted growth of its study's controls."""
+"""Classify every tumour against the fitted growth of its study's controls."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.errors import AnalysisError
 from analysis.growth import rules
 from analysis.growth.band import TAIL, StudyGrowth
-from analysis.growth.measurements import ANIMAL, in_order, log_volume, waterfall
+from analysis.growth.measurements import TUMOUR, in_order, log_volume, waterfall
 from analysis.growth.settings import Settings
 from analysis.growth.summaries import prior_centres
 from analysis.sampling.posterior import Posterior
@@ -20,7 +20,7 @@ _CALL_COLUMNS = ["classification", "gr", "gr_se", "flag", "reason", "complete_re
 
 @dataclass(frozen=True)
 class Classification:
-    classes: pd.DataFrame  # A row per animal.
+    classes: pd.DataFrame  # A row per tumour.
     band: pd.DataFrame  # A row per study and day, in log10 mm³.
 
 
@@ -31,7 +31,7 @@ def classify(
     settings: Settings,
     dosing_starts: Mapping[str, float | None],
 ) -> Classification:
-    """Classify the animals in `rows`. `posterior` is the fit to `controls`, history included."""
+    """Classify the tumours in `rows`. `posterior` is the fit to `controls`, history included."""
     assert settings.end_day is not None
     level_centre = prior_centres(controls)["level"].mean()
     # Calibrated rules never extrapolate, even when the end day lies past the last control.
@@ -53,9 +53,9 @@ def classify(
                 f"No measurement of study {study_id} counts: none is after both the start of dosing and the "
                 "start of steady growth, and before the cut-off. Check the cut-off and the dosing start."
             )
-        calls.extend(_call_animals(judged, growth, settings))
-    classes = pd.DataFrame(calls, columns=[*ANIMAL, "is_control", *_CALL_COLUMNS])
-    classes = classes.astype(dict.fromkeys(ANIMAL, "str"))
+        calls.extend(_call_tumours(judged, growth, settings))
+    classes = pd.DataFrame(calls, columns=[*TUMOUR, "is_control", *_CALL_COLUMNS])
+    classes = classes.astype(dict.fromkeys(TUMOUR, "str"))
     return Classification(classes.merge(waterfall(rows, settings.end_day)), pd.concat(bands, ignore_index=True))
 
 
@@ -74,15 +74,15 @@ def _days_that_count(days: pd.Series, growth: StudyGrowth, settings: Settings, d
     return counts
 
 
-def _call_animals(study: pd.DataFrame, growth: StudyGrowth, settings: Settings) -> Iterator[list[object]]:
+def _call_tumours(study: pd.DataFrame, growth: StudyGrowth, settings: Settings) -> Iterator[list[object]]:
     assert settings.consecutive is not None
     is_calibrated = settings.rules == "calibrated"
     apply_rules = rules.calibrated if is_calibrated else rules.inspectumours
     days, band_days, lower, counts = (study[c].to_numpy() for c in ("day", "band_day", "lower", "counts"))
     volumes = np.maximum(study["tumour_volume"].to_numpy(), settings.floor)
     y = log_volume(volumes, settings.floor)
-    by_animal: dict[Any, Any] = study.groupby([*ANIMAL, "is_control"]).indices
-    for (study_id, treatment, animal_id, is_control), its_rows in by_animal.items():
+    by_tumour: dict[Any, Any] = study.groupby([*TUMOUR, "is_control"]).indices
+    for (study_id, treatment, animal_id, name, is_control), its_rows in by_tumour.items():
         counted = its_rows[counts[its_rows]]
         earlier = its_rows[its_rows < counted[0]] if len(counted) else counted
         below = y[counted] < lower[counted]
@@ -91,4 +91,4 @@ def _call_animals(study: pd.DataFrame, growth: StudyGrowth, settings: Settings) 
         was_measurable = bool((volumes[earlier] > settings.floor).any())
         tumour = rules.Tumour(days[counted], volumes[counted], below, settings.floor, was_measurable)
         if call := apply_rules(tumour, settings.consecutive):
-            yield [study_id, treatment, animal_id, is_control, *(getattr(call, c) for c in _CALL_COLUMNS)]
+            yield [study_id, treatment, animal_id, name, is_control, *(getattr(call, c) for c in _CALL_COLUMNS)]

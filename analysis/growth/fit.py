@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.arrays import Floats
-from analysis.growth.measurements import ANIMAL, in_order, log_volume
+from analysis.growth.measurements import ANIMAL, in_order, log_volume, one_tumour_each
 from analysis.growth.settings import GrowthModel
 from analysis.growth.summaries import prior_centres, summarise
 from analysis.progress import Progress, silent
@@ -23,8 +23,11 @@ _ADVICE = (
 
 
 def control_rows(rows: pd.DataFrame, *, end_day: float, floor: float) -> pd.DataFrame:
-    """The rows that the model sees, in order, with y = log10 of the floored volume."""
-    controls = in_order(rows[rows["is_control"] & (rows["day"] <= end_day)])
+    """The rows that the model sees, in order, with y = log10 of the floored volume.
+
+    Two tumours on one animal are not independent, so it sees one.
+    """
+    controls = one_tumour_each(in_order(rows[rows["is_control"] & (rows["day"] <= end_day)]))
     return controls[[*ANIMAL, "day"]].assign(y=log_volume(controls["tumour_volume"], floor))
 
 

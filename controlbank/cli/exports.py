@@ -18,7 +18,7 @@ _out_file = click.option(
 
 @click.group()
 def export() -> None:
-    """Write measurements, an analysis or the audit trail to files.
+    """Write measurements, weights, an analysis, the audit trail or a template.
 
     Example: controlbank export measurements --out all.csv
     """
@@ -34,6 +34,18 @@ def measurements(bank: "Bank", study_ids: tuple[str, ...], out: Path) -> None:
     Example: controlbank export measurements S12 --out s12.xlsx
     """
     controlbank.write_table(controlbank.read_measurements(bank, study_ids), out)
+
+
+@export.command()
+@click.argument("study_ids", nargs=-1, metavar="[STUDY]...")
+@_out_file
+@with_bank
+def weights(bank: "Bank", study_ids: tuple[str, ...], out: Path) -> None:
+    """Write body weights in grams, of every study by default.
+
+    Example: controlbank export weights S12 --out weights.csv
+    """
+    controlbank.write_table(controlbank.read_weights(bank, study_ids), out)
 
 
 @export.command()
@@ -57,6 +69,17 @@ def audit(bank: "Bank", out: Path) -> None:
     Example: controlbank export audit --out audit.csv
     """
     controlbank.write_table(controlbank.audit_trail(bank), out)
+
+
+@export.command()
+@_out_file
+@with_bank
+def template(_: "Bank", out: Path) -> None:
+    """Write an empty table to record a study in.
+
+    Example: controlbank export template --out study.xlsx
+    """
+    controlbank.write_template(out)
 
 
 COMMANDS = (export,)

@@ -1,4 +1,4 @@
-"""Commands that import, check and amend studies."""
+"""Commands that list, check and amend studies."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -7,7 +7,7 @@ import click
 
 import controlbank
 from controlbank.cli.shared import given, print_table, reason_option, search_argument, with_bank
-from controlbank.vocabulary import DAY_ZERO, DECIMAL_MARKS, SETTING_HELP, TRAILING_ZEROS, UNITS
+from controlbank.vocabulary import DAY_ZERO, SETTING_HELP, TRAILING_ZEROS, UNITS
 
 if TYPE_CHECKING:
     from registry.bank import Bank
@@ -21,7 +21,7 @@ _DETAIL_OPTIONS = (
         "control_arms",
         multiple=True,
         metavar="ARM",
-        help="A control arm; repeatable. By default the arm called Control.",
+        help="A control arm; repeatable. By default the one that is plainly Control or Vehicle.",
     ),
     click.option("--historical/--new", default=None, help="Whether it is banked for its controls."),
     click.option(
@@ -44,47 +44,10 @@ _DETAIL_OPTIONS = (
 )
 
 
-def _detail_options(command: Callable[..., None]) -> Callable[..., None]:
+def detail_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_DETAIL_OPTIONS):
         command = option(command)
     return command
-
-
-def _parse_columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("write it as FIELD=HEADING, such as day=Timepoint.")
-    return dict(pair.split("=", 1) for pair in pairs)
-
-
-@click.command("import")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("--study", "study_id", metavar="ID", help="Names a file's only study, or picks one of several.")
-@_detail_options
-@click.option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
-@click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="FIELD=HEADING",
-    callback=_parse_columns,
-    help="Where a heading is not recognised; repeatable.",
-)
-@click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="The decimal mark, where the values leave it open.")
-@click.option(
-    "--same-id", type=click.Choice(["revise"]), help="Revise a banked study even though the file looks like another."
-)
-@click.option("--reason", help="Why, for the audit trail.")
-@with_bank
-def import_files(bank: "Bank", files: tuple[str, ...], **options: Any) -> None:
-    """Import long CSV or xlsx files: all of them, or none.
-
-    Example: controlbank import week12.csv --tumour-model CT26 --day-zero implant
-    """
-    result = controlbank.import_files(bank, files, **given(options))
-    for outcome in result.outcomes:
-        click.echo(" ".join([f"{outcome.study.study_id}: {outcome.status} ({outcome.detail}).", *outcome.cautions]))
-    for note in result.notes:
-        click.echo(note)
 
 
 @click.command()
@@ -105,14 +68,21 @@ def studies(bank: "Bank", search: str, retired: bool) -> None:
 @click.argument("study")
 @click.option("--floor", type=float, help=SETTING_HELP["floor"])
 @click.option("--min-points", type=int, help=SETTING_HELP["min_points"])
+@click.option("--accept", multiple=True, metavar="KEY", help="Exclude what that suggestion covers; repeatable.")
 @with_bank
-def qc(bank: "Bank", study: str, **options: Any) -> None:
-    """Show what to check in a study, and its exclusions.
+def qc(bank: "Bank", study: str, accept: tuple[str, ...], **options: Any) -> None:
+    """Show what to check in a study, the exclusions that its data suggest, and those in force.
 
     Example: controlbank qc S12
     """
+    floor = given({"floor": options["floor"]})
+    for key in accept:
+        controlbank.accept_suggestion(bank, study, key, **floor)
     lines = controlbank.check_quality(bank, study, **given(options))
-    lines += [f"Exclusion {e.id}: {e.target} ({e.reason})." for e in controlbank.list_exclusions(bank, [study])]
+    lines += [
+        f"Suggestion {s.key}: {s.reason}. {s.finding}" for s in controlbank.suggest_exclusions(bank, study, **floor)
+    ]
+    lines += [f"Exclusion {e.id}: {e.description} ({e.reason})." for e in controlbank.list_exclusions(bank, [study])]
     click.echo("\n".join(lines) or "Nothing to point out.")
 
 
@@ -120,6 +90,7 @@ def qc(bank: "Bank", study: str, **options: Any) -> None:
 @click.argument("study")
 @click.option("--animal", "animal_id", metavar="ID", help="Without --day, the whole animal.")
 @click.option("--arm", "treatment", help="The animal's arm, where several arms use its id.")
+@click.option("--tumour", help="One of an animal's tumours, such as left. Alone, that tumour of every animal.")
 @click.option("--day", type=float, metavar="N", help="Without --animal, the whole day.")
 @reason_option
 @with_bank
@@ -129,7 +100,7 @@ def exclude(bank: "Bank", study: str, **options: Any) -> None:
     Example: controlbank exclude S12 --animal 104 --day 14 --reason "Typing error"
     """
     exclusion = controlbank.exclude(bank, study, **options)
-    click.echo(f"Exclusion {exclusion.id}: {exclusion.target}.")
+    click.echo(f"Exclusion {exclusion.id}: {exclusion.description}.")
 
 
 @click.command()
@@ -141,12 +112,12 @@ def undo(bank: "Bank", exclusion: int, reason: str) -> None:
 
     Example: controlbank undo 3
     """
-    click.echo(f"Restored {controlbank.undo_exclusion(bank, exclusion, reason=reason).target}.")
+    click.echo(f"Restored {controlbank.undo_exclusion(bank, exclusion, reason=reason).description}.")
 
 
 @click.command()
 @click.argument("study")
-@_detail_options
+@detail_options
 @reason_option
 @with_bank
 def edit(bank: "Bank", study: str, **options: Any) -> None:
@@ -184,4 +155,4 @@ def revert(bank: "Bank", study: str, revision: int, reason: str) -> None:
     click.echo(f"{study} is at revision {controlbank.revert_study(bank, study, revision, reason=reason).revision}.")
 
 
-COMMANDS = (import_files, studies, qc, exclude, undo, edit, retire, revert)
+COMMANDS = (studies, qc, exclude, undo, edit, retire, revert)

@@ -17,6 +17,7 @@ from controlbank.figures.style import (
     rows_height,
 )
 from controlbank.ordering import arm_order
+from registry.exclusions import name_tumour
 
 
 def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
@@ -83,7 +84,7 @@ def _by_class(animals: pd.DataFrame, column: str, value_format: str) -> Iterator
     for name in CLASS_COLOURS:
         if len(part := animals[animals["classification"] == name]):
             hover = [
-                f"Animal {plain(animal_id)} ({plain(arm)})<br>{value_format.format(value)}"
-                for animal_id, arm, value in part[["animal_id", "treatment", column]].to_numpy()
+                f"Animal {plain(name_tumour(animal_id, tumour))} ({plain(arm)})<br>{value_format.format(value)}"
+                for animal_id, tumour, arm, value in part[["animal_id", "tumour", "treatment", column]].to_numpy()
             ]
             yield name, part, {"name": name, "hoverinfo": "text", "hovertext": hover}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.growth.measurements import ANIMAL, animals_remaining
+from analysis.growth.measurements import TUMOUR, animals_remaining
 from controlbank.figures.style import (
     BLUE,
     CLASS_COLOURS,
@@ -22,6 +22,7 @@ from controlbank.figures.style import (
     plain,
 )
 from controlbank.ordering import arm_order
+from registry.exclusions import name_tumour
 
 _BAND_COLOUR = "rgba(138, 138, 138, 0.22)"
 _LOG_TICKS = [step * 10**power for power in range(-3, 8) for step in (1, 3)]
@@ -33,6 +34,17 @@ def curves_by_arm(rows: pd.DataFrame, *, floor: float | None, dosing_start: floa
     traces = {title: _measured(arm, floor) for title, arm in _arms(rows)}
     guides = [(name, at) for name, at in [("y", floor), ("x", dosing_start)] if at]
     return panels(traces, axis("Day"), _volume_axis(floor), guides, clickmode="event+select")
+
+
+def weights_by_arm(weights: pd.DataFrame, control_arms: Sequence[str]) -> Figure:
+    rows = weights.assign(
+        tumour="", tumour_volume=weights["body_weight"], is_control=weights["treatment"].isin(control_arms)
+    )
+    traces = {
+        title: [_lines(arm, None, *(("Control", GREY) if title in control_arms else ("Treated", BLUE)), units="g")]
+        for title, arm in _arms(rows)
+    }
+    return panels(traces, axis("Day"), axis("Body weight (g)"))
 
 
 def curves_by_study(rows: pd.DataFrame, study_ids: Sequence[str], *, floor: float | None) -> Figure:
@@ -98,20 +110,27 @@ def _measured(rows: pd.DataFrame, floor: float | None) -> list[Trace]:
 
 
 def _lines(
-    rows: pd.DataFrame, floor: float | None, name: str, colour: str, symbol: str = "circle", size: int = 4
+    rows: pd.DataFrame,
+    floor: float | None,
+    name: str,
+    colour: str,
+    symbol: str = "circle",
+    size: int = 4,
+    units: str = "mm³",
 ) -> Trace:
     """All the animals in one trace, with a gap after each: a trace apiece is slow to draw."""
-    animals = rows[ANIMAL].to_numpy()
+    animals = rows[TUMOUR].to_numpy()
     gaps = np.flatnonzero((animals[1:] != animals[:-1]).any(axis=1)) + 1
 
     def with_gaps(values: Any) -> list[Any]:
         return np.insert(np.asarray(values, dtype=object), gaps, np.array(None)).tolist()
 
-    labels = {animal_id: plain(animal_id) for animal_id in set(animals[:, -1])}
+    names = list(map(tuple, animals[:, -2:]))
+    labels = {name: plain(name_tumour(*name)) for name in set(names)}
     days, volumes = rows["day"].to_numpy(), rows["tumour_volume"].to_numpy()
     hover = [
-        f"Animal {labels[animal_id]}<br>Day {day:g}: {volume:.5g} mm³"
-        for animal_id, day, volume in zip(animals[:, -1], days, volumes, strict=True)
+        f"Animal {labels[name]}<br>Day {day:g}: {volume:.5g} {units}"
+        for name, day, volume in zip(names, days, volumes, strict=True)
     ]
     return {
         "type": "scatter",

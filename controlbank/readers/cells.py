@@ -1,130 +1,116 @@
-"""Split a CSV file or a workbook into cells."""
+"""A sheet of cells, and what they say on screen."""
 
-import csv
-import hashlib
-import io
-import os
-import warnings
-import zipfile
-from collections.abc import Sequence
+import re
+import unicodedata
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike, NDArray
 
 from controlbank.errors import InputError
-from controlbank.readers.columns import HEADER_SEARCH_ROWS, as_text, header_score
 
-MAX_MEGABYTES = 100
-MAX_UNPACKED_MEGABYTES = 300
 MAX_ROWS = 2_000_000
-MAX_COLUMNS = 1000
+MAX_CELLS = 20_000_000
 
-_SEPARATORS = ",;\t|"
-_OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
-
-
-@dataclass(frozen=True)
-class Upload:
-    """A file as received."""
-
-    name: str
-    content: bytes
-
-    @classmethod
-    def from_path(cls, path: str | os.PathLike[str]) -> "Upload":
-        try:
-            with Path(path).open("rb") as file:
-                return cls(as_text(Path(path).name), file.read(MAX_MEGABYTES * 10**6 + 1))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from error
-
-    @cached_property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
+# Text, or a workbook's numbers and dates. A blank is "".
+Cells = NDArray[np.object_]
+Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
-    """Rows of cells. A CSV file's are text; a workbook's keep their types."""
+    """A rectangle of cells. `lengths` has the number that each row came with."""
 
     file_name: str
     name: str | None
-    rows: Sequence[Sequence[Any]]
+    cells: Cells
+    lengths: NDArray[np.intc]
     separator: str | None = None
+
+    @classmethod
+    def from_rows(
+        cls, file_name: str, name: str | None, rows: Iterable[Sequence[Any]], separator: str | None = None
+    ) -> "Sheet":
+        tidy, counts = _Tidy().__getitem__, array("i")
+        flat: list[Any] = []
+        width = 0
+        for row in rows:
+            counts.append(len(row))
+            width = max(width, len(row))
+            if len(counts) > MAX_ROWS or len(counts) * width > MAX_CELLS:
+                check_size(file_name, len(counts), len(counts) * width)
+            flat.extend(map(tidy, row))
+        lengths = np.array(counts, np.intc)
+        cells = np.full((len(lengths), width), "", object)
+        cells[np.arange(width) < lengths[:, None]] = np.fromiter(flat, object, len(flat))
+        return cls(file_name, name, cells, lengths, separator)
+
+    @cached_property
+    def filled(self) -> Mask:
+        return self.cells != ""
 
     @property
     def place(self) -> str:
         return self.file_name if self.name is None else f"{self.file_name}, sheet {self.name}"
 
-    def error(self, row_index: int, cause: str) -> InputError:
-        return InputError(f"{self.place}, row {row_index + 1}: {cause}")
+    def address(self, row: int, column: int | None = None) -> str:
+        """As a spreadsheet shows it, from positions that count from 0."""
+        return f"{self.place}, row {row + 1}" + ("" if column is None else f", column {column_letters(column)}")
+
+    def error(self, row: int, cause: str, column: int | None = None) -> InputError:
+        return InputError(f"{self.address(row, column)}: {cause}")
 
 
-def read_sheets(upload: Upload) -> list[Sheet]:
-    if len(upload.content) > MAX_MEGABYTES * 10**6:
-        raise InputError(f"{upload.name} is over the limit of {MAX_MEGABYTES} MB. Split it by study.")
-    if upload.content.startswith(_OLD_OR_LOCKED_WORKBOOK):
-        raise InputError(
-            f"{upload.name} is an old .xls workbook, or has a password. Save it as a plain .xlsx or CSV file."
-        )
-    return _read_workbook(upload) if upload.content.startswith(b"PK\x03\x04") else [_read_text(upload)]
+class _Tidy(dict[Any, Any]):
+    """Trims each distinct cell once, and lets its repeats share one object."""
+
+    def __missing__(self, cell: Any) -> Any:
+        self[cell] = tidy = "" if cell is None else cell.strip() if isinstance(cell, str) else cell
+        return tidy
 
 
-def _read_text(upload: Upload) -> Sheet:
-    # Its threshold is for telling prose from noise, and a table of numbers is neither.
-    decoded = from_bytes(upload.content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(f"{upload.name} is neither CSV text nor an .xlsx workbook.")
-    if max(text.count("\n"), text.count("\r")) > MAX_ROWS:
-        raise _too_long(upload)
-
-    def split(part: str, separator: str, *, strict: bool) -> Any:
-        lines = io.StringIO(part, newline="")
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-    def best_header(separator: str) -> tuple[int, int]:
-        top = islice(split(text[:100_000], separator, strict=False), HEADER_SEARCH_ROWS)
-        return max(map(header_score, top), default=(0, 0))
-
-    separator = max(_SEPARATORS, key=best_header)
-    rows: list[list[str]] = []
-    sheet = Sheet(upload.name, None, rows, separator)
-    try:
-        rows.extend(split(text, separator, strict=True))
-    except csv.Error as error:
-        raise sheet.error(len(rows), f"a quotation mark is out of place ({error}).") from error
-    return sheet
+def check_size(file_name: str, rows: int, cells: int) -> None:
+    for count, limit, things in [(rows, MAX_ROWS, "rows"), (cells, MAX_CELLS, "cells")]:
+        if count > limit:
+            raise InputError(f"{file_name} is over the limit of {limit:,} {things}. Split it by study.")
 
 
-def _read_workbook(upload: Upload) -> list[Sheet]:
-    import openpyxl  # Slow to import, and most files are text.
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MEGABYTES * 10**6:
-                raise InputError(
-                    f"{upload.name} unpacks to over the limit of {MAX_UNPACKED_MEGABYTES} MB. Save it as CSV."
-                )
-        with warnings.catch_warnings(action="ignore"):  # They are about styles, which are not read.
-            book = openpyxl.load_workbook(io.BytesIO(upload.content), read_only=True, data_only=True)
-            return [Sheet(upload.name, sheet.title, _read_rows(upload, sheet)) for sheet in book.worksheets]
-    except InputError:
-        raise
-    except Exception as error:  # A damaged workbook can fail in any of zipfile, XML or openpyxl.
-        raise InputError(f"{upload.name} cannot be opened as an .xlsx workbook: {error}") from error
+def column_letters(column: int) -> str:
+    return (column_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
 
 
-def _read_rows(upload: Upload, worksheet: Any) -> list[Sequence[Any]]:
-    worksheet.reset_dimensions()  # Some programs record a size that leaves rows out.
-    rows = [row[:MAX_COLUMNS] for row in islice(worksheet.values, MAX_ROWS + 1)]
-    if len(rows) > MAX_ROWS:
-        raise _too_long(upload)
-    return rows
+def as_text(cell: Any) -> str:
+    """A cell as it reads on screen: no invisible characters, and single spaces."""
+    if cell is None:
+        return ""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    words = unicodedata.normalize("NFC", str(cell)).split()
+    return "".join(filter(str.isprintable, " ".join(words))).strip()
 
 
-def _too_long(upload: Upload) -> InputError:
-    return InputError(f"{upload.name} is over the limit of {MAX_ROWS:,} rows. Split it by study.")
+def fold(cell: Any) -> str:
+    """Spell "Tumor_Volume (mm³)" as "tumour volume (mm3)"."""
+    text = unicodedata.normalize("NFKC", as_text(cell)).casefold()
+    return text.replace("tumor", "tumour").replace("_", " ").replace("\u2212", "-")
+
+
+def simplify(cell: Any) -> str:
+    """Spell "Tumor_Volume (mm³)" as "tumourvolumemm3"."""
+    return re.sub(r"[^\w%]", "", fold(cell))
+
+
+def each(function: Callable[[Any], Any], cells: Cells, dtype: DTypeLike = object) -> NDArray[Any]:
+    """Apply a function to a column of cells, once for each distinct one."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return np.fromiter(map(function, distinct), dtype, len(distinct))[codes]
+
+
+def fill_forward(cells: Cells) -> Cells:
+    """Give each blank the cell before it, as when cells were merged."""
+    return cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]

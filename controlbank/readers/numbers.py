@@ -2,48 +2,45 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from analysis.arrays import Floats
 from controlbank.errors import QuestionError
 from controlbank.readers.cells import Sheet
 
-MISSING = frozenset({"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "-", "–", "—", "."})
-
+_MISSING = frozenset(
+    ["", "not measured", *"na n/a n.a. nan null none nd n.d. nm missing - -- – — .".split()]  # noqa: SIM905
+)
 _EXPONENT = r"([eE][+-]?\d+)?"
 _GROUPED = r"[1-9]\d{{0,2}}([{} '’]\d{{3}})+"
 _PATTERNS = {
-    "point": re.compile(rf"[+-]?(({_GROUPED.format(',')}|\d+)(\.\d*)?|\.\d+){_EXPONENT}", re.ASCII),
-    "comma": re.compile(rf"[+-]?(({_GROUPED.format('.')}|\d+)(,\d*)?|,\d+){_EXPONENT}", re.ASCII),
+    "point": re.compile(rf"[+-]?((\d+|{_GROUPED.format(',')})(\.\d*)?|\.\d+){_EXPONENT}", re.ASCII),
+    "comma": re.compile(rf"[+-]?((\d+|{_GROUPED.format('.')})(,\d*)?|,\d+){_EXPONENT}", re.ASCII),
 }
 _TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009０１２３４５６７８９．，", "-   0123456789.,")
+_ENOUGH_VOTES = 1000
 
 
-def read_numbers(
-    sheet: Sheet, heading: str, cells: Sequence[Any], row_indices: Sequence[int], decimal: str | None
-) -> NDArray[np.float64]:
-    """The cells' values, NaN where one is missing. `decimal` is the mark to assume if they leave it open."""
-    distinct = dict.fromkeys(cells)
-    texts = {cell: cell.translate(_TYPOGRAPHY).strip() for cell in distinct if isinstance(cell, str)}
-    decimal = _decimal_mark(sheet, heading, texts.values(), decimal)
-    pattern, to_python = _PATTERNS[decimal], _TO_PYTHON[decimal]
-    for cell in distinct:
-        text = texts.get(cell)
-        if cell is None or (text is not None and text.lower() in MISSING):
-            distinct[cell] = math.nan
-            continue
-        if text is None:
-            value = cell if type(cell) in (int, float) else math.nan
-        else:
-            value = float(text.translate(to_python)) if pattern.fullmatch(text) else math.nan
-        if not abs(value) < 1e15:
-            raise sheet.error(row_indices[cells.index(cell)], f"{heading} is “{cell}”, which is not a number.")
-        distinct[cell] = value
-    return np.fromiter(map(distinct.__getitem__, cells), np.float64, len(cells))
+def is_missing(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.lower() in _MISSING
+
+
+def read_numbers(sheet: Sheet, heading: str, cells: Iterable[Any], decimal: str | None) -> Floats:
+    """Each cell's value, or NaN if it is not a number. `decimal` is the mark to assume if they leave it open."""
+    cells = [cell.translate(_TYPOGRAPHY) if isinstance(cell, str) and not cell.isascii() else cell for cell in cells]
+    decimal = _decimal_mark(sheet, heading, (cell for cell in cells if isinstance(cell, str)), decimal)
+    is_number, to_python = _PATTERNS[decimal].fullmatch, _TO_PYTHON[decimal]
+
+    def read(cell: Any) -> float:
+        if isinstance(cell, str):
+            cell = float(cell.translate(to_python)) if is_number(cell) else math.nan
+        return cell if isinstance(cell, int | float) and abs(cell) < 1e15 else math.nan
+
+    return np.fromiter(map(read, cells), np.float64, len(cells))
 
 
 def _decimal_mark(sheet: Sheet, heading: str, texts: Iterable[str], fallback: str | None) -> str:
@@ -58,6 +55,8 @@ def _decimal_mark(sheet: Sheet, heading: str, texts: Iterable[str], fallback: st
                 either.append(text)
             elif point or comma:
                 votes["point" if point else "comma"] += 1
+                if max(votes.values()) == _ENOUGH_VOTES:
+                    break
     if any(votes.values()) or not either:
         return max(votes, key=votes.__getitem__)
     if fallback:

@@ -18,7 +18,7 @@ def write_results(analysis: Analysis, folder: str | os.PathLike[str]) -> None:
     contents = {f"{name}.csv": to_csv(table) for name, table in analysis.tables.items()}
     contents["results.xlsx"] = to_xlsx(analysis.tables)
     contents["report.html"] = render_report(analysis).encode()
-    _write_files(Path(folder), contents)
+    write_files(Path(folder), contents)
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -27,10 +27,10 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     writers = {".csv": lambda: to_csv(table), ".xlsx": lambda: to_xlsx({"table": table})}
     if path.suffix.lower() not in writers:
         raise InputError(f"Cannot write {path}: its name must end in .csv or .xlsx.")
-    _write_files(path.parent, {path.name: writers[path.suffix.lower()]()})
+    write_files(path.parent, {path.name: writers[path.suffix.lower()]()})
 
 
-def _write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as drafts:

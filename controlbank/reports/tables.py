@@ -23,6 +23,8 @@ TITLES = {
     "exclusions": "Exclusions",
     "left_out": "Animals left out",
     "measurements": "Measurements",
+    "weights": "Body weights",
+    "fates": "Fates",
 }
 _LABELS = {
     "study_id": "Study",
@@ -38,6 +40,7 @@ _LABELS = {
     "min_ess": "Smallest ESS",
     "is_control": "Control",
     "tumour_volume": "Volume (mm³)",
+    "body_weight": "Body weight (g)",
     "mean_difference": "Score gain",
     "odds_ratio_lower": "Odds lower",
     "odds_ratio_upper": "Odds upper",
@@ -53,6 +56,7 @@ _NUMBER_FORMATS = {
     "tumour_volume": "%.1f",
 }
 _SAID_ELSEWHERE = ["effective", "complete_response", "regrowth_day", "waterfall_day", "change_from_control"]
+_ONLY_IF_USED = ("tumour", "mark")
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _WORKSHEET_ROWS = 1_048_575
 
@@ -64,6 +68,7 @@ def label(column: str) -> str:
 def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """Labelled, and without the columns that only programs need."""
     table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("classification" in table), errors="ignore")
+    table = table.drop(columns=[name for name in _ONLY_IF_USED if name in table and not table[name].fillna("").any()])
     if "study_id" in table:
         table = table.assign(study_id=table["study_id"].fillna(POOLED))
     return table.rename(columns=label)

@@ -11,16 +11,13 @@ from registry.studies import Study
 
 
 def ask_pooling_details(
-    banked: Iterable[Study], current: Mapping[str, Any], in_files: Iterable[str] = ()
+    banked: Iterable[Study], current: Mapping[str, Any], *, with_units: bool = True
 ) -> dict[str, Any]:
-    """The details that change results. Those that the files state are not asked for."""
+    """The details that change results."""
     models = sorted({study.tumour_model for study in banked if study.tumour_model and not study.simulated})
-    model, day_zero, dosing, units = st.columns(4)
+    model, day_zero, dosing, *units = st.columns(3 + with_units)
 
-    def unless_in_files(name: str) -> dict[str, Any]:
-        return {"disabled": True, "placeholder": "From the file"} if name in in_files else {"placeholder": "Unknown"}
-
-    return {
+    details = {
         "tumour_model": _choose(
             model,
             "Tumour model",
@@ -28,7 +25,7 @@ def ask_pooling_details(
             current.get("tumour_model"),
             accept_new_options=True,
             help="Choose one, or type a new name. Only studies of one model share their controls.",
-            **unless_in_files("tumour_model"),
+            placeholder="Unknown",
         ),
         "day_zero": _choose(
             day_zero,
@@ -45,17 +42,12 @@ def ask_pooling_details(
             step=1.0,
             format="%g",
             help="Only later measurements can show a response.",
-            **unless_in_files("dosing_start_day"),
-        ),
-        "units": _choose(
-            units,
-            "Volumes are in",
-            list(UNITS),
-            current.get("units"),
-            format_func=UNITS.get,
-            **unless_in_files("units") | ({} if "units" in in_files else {"placeholder": UNITS["mm3"]}),
+            placeholder="Unknown",
         ),
     }
+    for place in units:
+        details["units"] = _choose(place, "Volumes are in", list(UNITS), current.get("units"), format_func=UNITS.get)
+    return details
 
 
 def ask_descriptive_details(current: Mapping[str, Any]) -> dict[str, Any]:

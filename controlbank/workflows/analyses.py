@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from analysis.classes import CLASSES, count_classes
-from analysis.growth.measurements import ANIMAL
+from analysis.growth.measurements import TUMOUR
 from analysis.growth.settings import Settings
 from analysis.sampling.posterior import Posterior
 from controlbank.errors import InputError
@@ -96,15 +96,15 @@ class Analysis:
 
     @cached_property
     def classified_rows(self) -> pd.DataFrame:
-        """The measurements of the classified animals, each with its animal's class."""
-        return self.selection.new_rows.merge(self.classes[[*ANIMAL, "classification"]])
+        """The measurements of the classified tumours, each with its class."""
+        return self.selection.new_rows.merge(self.classes[[*TUMOUR, "classification"]])
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the name of its CSV file."""
         used = [(role, s) for role in ("new", "history") for s in getattr(self.inputs, role)]
         described = ["study_id", "revision", "tumour_model", "day_zero", "dosing_start_day", "simulated"]
-        excluded = ["study_id", "treatment", "animal_id", "day", "reason", "created_by", "created_at"]
+        excluded = ["study_id", "treatment", "animal_id", "tumour", "day", "reason", "created_by", "created_at"]
         return {
             "classes": self.classes,
             "efficacy": self.efficacy,
@@ -168,6 +168,6 @@ def _changes_since(session: Session, inputs: Inputs) -> list[str]:
             for study_id, study in latest.items()
             if study != used[study_id]
         ),
-        *(f"Study {e.study_id} now excludes {e.target}." for e in active if e not in inputs.exclusions),
-        *(f"Study {e.study_id} no longer excludes {e.target}." for e in inputs.exclusions if e not in active),
+        *(f"Study {e.study_id} now excludes {e.description}." for e in active if e not in inputs.exclusions),
+        *(f"Study {e.study_id} no longer excludes {e.description}." for e in inputs.exclusions if e not in active),
     ]

@@ -10,7 +10,7 @@ from analysis.efficacy import fit as efficacy
 from analysis.efficacy.verdicts import judge_efficacy
 from analysis.growth import fit as growth
 from analysis.growth.classify import classify as classify_animals
-from analysis.growth.measurements import ANIMAL
+from analysis.growth.measurements import TUMOUR
 from analysis.growth.settings import Settings
 from analysis.progress import Progress, silent
 from analysis.sampling.compiled import COMPILING, ensure_compiled
@@ -85,8 +85,8 @@ def compute(request: Request, store: FitStore, progress: Progress) -> Results:
         )
 
     tables = judge_efficacy(classified.classes, settings.rules, fit_efficacy, seed=settings.seed)
-    animals = selection.new_rows[ANIMAL].drop_duplicates().merge(classified.classes, how="left")
-    dropped = animals.loc[animals["classification"].isna(), ANIMAL]
+    animals = selection.new_rows[TUMOUR].drop_duplicates().merge(classified.classes, how="left")
+    dropped = animals.loc[animals["classification"].isna(), TUMOUR]
     left_out = pd.concat([selection.left_out, dropped.assign(reason="No measurement on the days that count")])
     tables |= {"classes": classified.classes, "band": classified.band, "left_out": left_out}
     return Results(request, {name: in_reading_order(table) for name, table in tables.items()}, store)

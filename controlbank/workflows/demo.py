@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from controlbank.readers.cells import Upload
-from controlbank.readers.long import find_table
-from controlbank.workflows.drafts import Source, draft_studies
-from controlbank.workflows.imports import Outcome, store_drafts
+from controlbank.readers.uploads import Upload
+from controlbank.workflows.importing.importer import Importer
+from controlbank.workflows.importing.outcomes import Outcome
 from registry.bank import Bank
 
 _STUDIES_PER_MODEL = 5
@@ -63,12 +62,11 @@ _DRUGS = (
 
 def add_demo(bank: Bank) -> list[Outcome]:
     """Add the simulated studies. They are marked as such, and never pooled with real ones."""
-    sources, details = [], {}
-    for study_id, rows, its_details in _simulate_studies(np.random.default_rng(2027)):
-        upload = Upload(f"{study_id}.csv", rows.to_csv(index=False).encode())
-        sources.append(Source(upload, find_table(upload)))
-        details[study_id] = its_details
-    return store_drafts(bank, draft_studies(sources)[0], details, simulated=True)
+    simulated = list(_simulate_studies(np.random.default_rng(2027)))
+    upload = Upload("demo.csv", pd.concat(rows for _, rows, _ in simulated).to_csv(index=False).encode())
+    result = Importer(bank, [upload], simulated=True).run({}, by_study={name: its for name, _, its in simulated})
+    result.raise_errors()
+    return result.outcomes
 
 
 def example_file() -> Upload:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from typing import Any, TypedDict
 
 from controlbank.errors import InputError, name_some
-from controlbank.readers.columns import as_text
+from controlbank.readers.cells import as_text
+from controlbank.readers.choices import as_date
+from controlbank.readers.numbers import is_missing
 from controlbank.vocabulary import DAY_ZERO, TRAILING_ZEROS, UNITS
 from registry.studies import Study
 
@@ -41,14 +43,14 @@ def apply_details(study: Study, details: Mapping[str, Any], known_models: Iterab
     if absent := [arm for arm in control_arms if arm not in study.arms]:
         raise InputError(f"Study {study.study_id} has no arm “{absent[0]}”. It has {name_some(study.arms)}.")
 
-    model = as_text(study.tumour_model)
+    model = as_model(study.tumour_model) or ""
     spellings = {known.casefold(): known for known in known_models if known}
     return replace(
         study,
         tumour_model=spellings.get(model.casefold(), model) or None,
         dosing_start_day=_dosing_start(study),
         control_arms=control_arms,
-        study_date=_study_date(study),
+        study_date=as_date(study.study_date),
         site=as_text(study.site) or None,
         strain=as_text(study.strain) or None,
         tags=sorted({as_text(tag) for tag in as_list(study.tags)} - {""}),
@@ -74,11 +76,10 @@ def as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(map(str, names))
 
 
-def _study_date(study: Study) -> date | None:
-    try:
-        return None if study.study_date is None else datetime.fromisoformat(str(study.study_date)).date()
-    except ValueError:
-        raise InputError(f"Study {study.study_id}: write the date “{study.study_date}” as YYYY-MM-DD.") from None
+def as_model(name: str | None) -> str | None:
+    """Or studies would be pooled under a tumour model called NA."""
+    text = as_text(name)
+    return None if is_missing(text) or text.casefold() in ("unknown", "?") else text
 
 
 def _dosing_start(study: Study) -> float | None:

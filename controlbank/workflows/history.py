@@ -7,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.growth.measurements import ANIMAL
+from analysis.growth.measurements import TUMOUR, VOLUMES_THAT_IDENTIFY
 from registry.studies import Study
 
 _POOLED_BY = {"tumour_model": "tumour models", "day_zero": "meanings of day 0"}
-_VOLUMES_THAT_IDENTIFY = 4
 
 _Series = tuple[tuple[float, float], ...]
 
@@ -73,7 +72,7 @@ def copied_controls(rows: pd.DataFrame, new_ids: Sequence[str]) -> pd.DataFrame:
     """
     controls = rows[rows["is_control"]]
     points = list(zip(controls["day"].tolist(), controls["tumour_volume"].tolist(), strict=True))
-    by_animal: dict[Any, Any] = controls.groupby(ANIMAL).indices
+    by_animal: dict[Any, Any] = controls.groupby(TUMOUR).indices
     series = {animal: points[its[0] : its[-1] + 1] for animal, its in by_animal.items()}
     originals: dict[_Series, list[Any]] = {}
     copies = []
@@ -85,9 +84,9 @@ def copied_controls(rows: pd.DataFrame, new_ids: Sequence[str]) -> pd.DataFrame:
                     break
             else:
                 originals[opening].append(animal)
-    found = pd.DataFrame(copies, columns=[*ANIMAL, "original"], dtype="str")
+    found = pd.DataFrame(copies, columns=[*TUMOUR, "original"], dtype="str")
     # Coarse callipers can give two animals one short series, but not half of an arm.
-    in_study = Counter(study_id for study_id, _, _ in series)
+    in_study = Counter(study_id for study_id, *_ in series)
     copied = Counter(found["study_id"])
     return found[found["study_id"].isin([name for name in copied if 2 * copied[name] >= in_study[name]])]
 
@@ -97,6 +96,6 @@ def _opening(series: list[tuple[float, float]]) -> _Series:
     volumes = set()
     for count, (_, volume) in enumerate(series, start=1):
         volumes.add(volume)
-        if len(volumes) == _VOLUMES_THAT_IDENTIFY:
+        if len(volumes) == VOLUMES_THAT_IDENTIFY:
             return tuple(series[:count])
     return ()

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from analysis.growth.measurements import ANIMAL, drop_sparse_animals, suggest_consecutive, suggest_end_day
+from analysis.growth.measurements import ANIMAL, TUMOUR, drop_sparse_tumours, suggest_consecutive, suggest_end_day
 from analysis.growth.settings import Settings
 from controlbank.errors import InputError, name_some
 from controlbank.workflows.details import as_list
@@ -56,13 +56,13 @@ class Inputs:
     def select(self, min_points: int) -> "Selection":
         rows = self.rows
         if len(self.copies):
-            rows = rows[rows[ANIMAL].merge(self.copies, how="left")["original"].isna().to_numpy()]
-        kept, sparse = drop_sparse_animals(rows[~rows["excluded"]], min_points)
+            rows = rows[rows[TUMOUR].merge(self.copies, how="left")["original"].isna().to_numpy()]
+        kept, sparse = drop_sparse_tumours(rows[~rows["excluded"]], min_points)
         left_out = [
-            sparse[ANIMAL].assign(
+            sparse[TUMOUR].assign(
                 reason=[f"Only {n} of the {min_points} measurements needed" for n in sparse["measurements"]]
             ),
-            self.copies[ANIMAL].assign(
+            self.copies[TUMOUR].assign(
                 reason=[f"The same measurements as a control of study {s}" for s in self.copies["original"]]
             ),
         ]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.classes import NOT_RELIABLE, RESPONDERS
 from analysis.efficacy.verdicts import NO_VERDICT
-from analysis.growth.measurements import moved_animals
+from analysis.growth.measurements import ANIMAL, moved_animals
 from controlbank.errors import name_some
 from controlbank.workflows.quality import idle_exclusions
 from controlbank.workflows.requests import Request
@@ -41,5 +41,10 @@ def write_notes(request: Request, tables: Mapping[str, pd.DataFrame]) -> list[st
         )
     if moved := moved_animals(request.selection.new_rows)["animal_id"].unique().tolist():
         notes.append(f"Animal {name_some(moved)} moves between arms, and was counted as a separate animal in each.")
+    if classes.duplicated(ANIMAL).any():
+        notes.append(
+            "Some animals have several tumours. Each tumour has its class, but an animal counts once towards a "
+            "verdict, by its least responsive tumour. To judge one side alone, exclude the other."
+        )
     inputs = request.inputs
     return notes + idle_exclusions(inputs.rows, [e for e in inputs.exclusions if e.study_id in inputs.new_ids])

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from analysis.growth.measurements import drop_sparse_animals, moved_animals
+from analysis.growth.measurements import drop_sparse_tumours, moved_animals
 from analysis.growth.settings import Settings
 from controlbank.errors import name_some
+from controlbank.workflows.exclusions import covered_by
 from controlbank.workflows.studies import open_study
 from registry.bank import Bank
-from registry.exclusions import Exclusion
+from registry.exclusions import Exclusion, name_tumour
 
 
 def check_quality(
@@ -28,7 +29,7 @@ def quality_findings(rows: pd.DataFrame, exclusions: Sequence[Exclusion], settin
         findings.append(
             f"{low} of {len(kept)} volumes are below the floor, and count as {settings.floor:g} mm³ in the model."
         )
-    if len(sparse := drop_sparse_animals(kept, settings.min_points)[1]):
+    if len(sparse := drop_sparse_tumours(kept, settings.min_points)[1]):
         findings.append(f"Left out for having fewer than {settings.min_points} measurements: {_name(sparse)}.")
     if len(moved := moved_animals(kept)):
         findings.append(f"These ids move between arms, and count as separate animals: {_name(moved)}.")
@@ -37,20 +38,13 @@ def quality_findings(rows: pd.DataFrame, exclusions: Sequence[Exclusion], settin
 
 def idle_exclusions(rows: pd.DataFrame, exclusions: Sequence[Exclusion]) -> list[str]:
     return [
-        f"In study {exclusion.study_id}, the exclusion of {exclusion.target} matches nothing."
+        f"In study {exclusion.study_id}, the exclusion of {exclusion.description} matches nothing."
         for exclusion in exclusions
-        if not _covered(rows, exclusion).any()
+        if covered_by(exclusion, rows).empty
     ]
 
 
-def _name(animals: pd.DataFrame) -> str:
-    return name_some((animals["animal_id"] + " (" + animals["treatment"] + ")").tolist())
-
-
-def _covered(rows: pd.DataFrame, exclusion: Exclusion) -> pd.Series:
-    target = {
-        name: value
-        for name in ("study_id", "treatment", "animal_id", "day")
-        if (value := getattr(exclusion, name)) is not None
-    }
-    return (rows[list(target)] == list(target.values())).all(axis=1)
+def _name(rows: pd.DataFrame) -> str:
+    return name_some(
+        [f"{name_tumour(r['animal_id'], r.get('tumour'))} ({r['treatment']})" for r in rows.to_dict("records")]
+    )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from controlbank.errors import name_some
 from registry import audit, exclusions
+from registry.exclusions import Target
 from registry.session import Session
 from registry.studies import Study
 
@@ -18,8 +19,11 @@ _MOST_REMOVED = 0.25
 Animal = tuple[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RowChanges:
+    """`table` has a row for each measurement that differs: those changed, then removed, then added."""
+
+    table: pd.DataFrame
     before: int
     added: int
     changed: int
@@ -28,27 +32,43 @@ class RowChanges:
     renamed: dict[Animal, Animal]
 
     def __str__(self) -> str:
+        if self.table.empty and not self.renamed:
+            return "the same volumes, with other weights, fates or marks"
         renamed = f"; {len(self.renamed)} animals with a new arm or id" if self.renamed else ""
         return f"{self.added} measurements added, {self.changed} changed and {self.removed} removed{renamed}"
 
+    def describe(self, most: int) -> list[str]:
+        """A line for each measurement that was changed or removed, and one for the days that were added."""
+        is_added = self.table["change"] == "added"
+        lines = [
+            f"{Target.of(row | {'study_id': ''}).description}: {row['before']:g} "
+            + ("is removed" if row["change"] == "removed" else f"becomes {row['after']:g}")
+            for row in self.table[~is_added].head(most).to_dict("records")
+        ]
+        lines += [f"and {hidden} more"] if (hidden := self.changed + self.removed - len(lines)) else []
+        days = [f"{day:g}" for day in sorted(set(self.table.loc[is_added, "day"]))]
+        return lines + [f"added on day {name_some(days)}"] * bool(days)
+
     @property
     def unrelated(self) -> bool:
-        return self.confirmed <= _CHANCE_AGREEMENT * self.changed
+        return len(self.table) > 0 and self.confirmed <= _CHANCE_AGREEMENT * self.changed
 
 
 def compare_rows(before: pd.DataFrame, after: pd.DataFrame) -> RowChanges:
-    """Both have the columns treatment, animal_id, day and tumour_volume."""
+    """Both have the columns treatment, animal_id, tumour, day, tumour_volume, length and width."""
     renamed = _find_renamed(before, after)
     names = [renamed.get(animal, animal) for animal in _animals(before)]
     before = before.assign(treatment=[name[0] for name in names], animal_id=[name[1] for name in names])
-    rows = before.merge(after, how="outer", on=[*_ANIMAL, "day"])
+    rows = before.merge(after, how="outer", on=[*_ANIMAL, "tumour", "day"])
     old, new = rows["tumour_volume_x"], rows["tumour_volume_y"]
+    same_callipers = (rows["length_x"] == rows["length_y"]) & (rows["width_x"] == rows["width_y"])
+    kinds = {"changed": old.notna() & new.notna() & (old != new), "removed": new.isna(), "added": old.isna()}
+    table = rows[[*_ANIMAL, "tumour", "day"]].assign(before=old, after=new)
     return RowChanges(
+        table=pd.concat([table[chosen].assign(change=kind) for kind, chosen in kinds.items()], ignore_index=True),
         before=len(before),
-        added=old.isna().sum(),
-        changed=(old.notna() & new.notna() & (old != new)).sum(),
-        removed=new.isna().sum(),
-        confirmed=((old == new) & (old > 0)).sum(),
+        **{kind: chosen.sum() for kind, chosen in kinds.items()},
+        confirmed=(((old == new) | same_callipers) & (old > 0)).sum(),
         renamed=renamed,
     )
 
@@ -72,8 +92,8 @@ def carry_exclusions(session: Session, study_id: str, renamed: dict[Animal, Anim
         if name := renamed.get((str(old.treatment), str(old.animal_id))):
             new = replace(old, id=session.next_id("exclusions"), treatment=name[0], animal_id=name[1])
             exclusions.revoke_exclusion(session, old.id, f"Carried over as exclusion {new.id}")
-            exclusions.add_exclusion(session, new)
-            detail = f"The exclusion of {old.target} now covers {new.target}"
+            exclusions.add_exclusions(session, new)
+            detail = f"The exclusion of {old.description} now covers {new.description}"
             audit.record_changes(session, audit.Change("exclude", [study_id], detail, old.reason))
 
 
@@ -90,7 +110,7 @@ def _find_renamed(before: pd.DataFrame, after: pd.DataFrame) -> dict[Animal, Ani
 
     gone, come = only_in(before, after), only_in(after, before)
     gone = gone.assign(points=gone.groupby(_ANIMAL)["day"].transform("size"))
-    pairs = gone.merge(come, on=["day", "tumour_volume"], suffixes=("", "_new"))
+    pairs = gone.merge(come, on=["tumour", "day", "tumour_volume"], suffixes=("", "_new"))
     pairs["same_id"] = pairs["animal_id"] == pairs["animal_id_new"]  # Decides between identical series.
     shared = pairs.groupby([*_ANIMAL, "treatment_new", "animal_id_new", "points", "same_id"], as_index=False).size()
     renamed: dict[Animal, Animal] = {}

@@ -7,7 +7,7 @@ from typing import Unpack
 import pandas as pd
 
 from controlbank.errors import InputError, name_some
-from controlbank.readers.columns import as_text
+from controlbank.readers.cells import as_text
 from controlbank.workflows.details import Details, apply_details, as_list, describe_changes
 from controlbank.workflows.revisions import carry_exclusions, compare_rows
 from registry import analyses, audit, exclusions, studies
@@ -28,6 +28,8 @@ class StudyFile:
 
     study: Study
     measurements: pd.DataFrame
+    weights: pd.DataFrame
+    fates: pd.DataFrame
     exclusions: list[Exclusion]
     revisions: list[Study]
     analyses: pd.DataFrame
@@ -62,13 +64,15 @@ def matching(table: pd.DataFrame, search: str) -> pd.DataFrame:
 
 
 def open_study(bank: Bank, study_id: str) -> StudyFile:
-    """A study's details, measurements, exclusions, revisions, analyses and changes."""
+    """A study's details, measurements, weights, fates, exclusions, revisions, analyses and changes."""
     with bank.read() as session:
         [study] = pick_studies(studies.list_studies(session), [study_id])
         rows, active = read_current(session, [study])
         return StudyFile(
             study,
             rows,
+            studies.read_records(session, "weights", [study]),
+            studies.read_records(session, "fates", [study]),
             active,
             studies.list_revisions(session, [study_id]),
             analyses.list_analyses(session, study_id),
@@ -77,11 +81,21 @@ def open_study(bank: Bank, study_id: str) -> StudyFile:
 
 
 def read_measurements(bank: Bank, study_ids: Sequence[str] = ()) -> pd.DataFrame:
-    """Those studies' rows in mm³, by default of all that are not retired. Excluded rows are marked."""
+    """Those studies' rows in mm³, by default of all that are not retired. Excluded rows are marked.
+
+    Each has its animal's body weight on that day, and its fate, where those are known.
+    """
     with bank.read() as session:
-        banked = studies.list_studies(session)
-        chosen = pick_studies(banked, study_ids) or [study for study in banked.values() if not study.retired]
-        return read_current(session, chosen)[0]
+        chosen = _named_or_all(session, study_ids)
+        weights, fates = (studies.read_records(session, table, chosen) for table in ("weights", "fates"))
+        rows = read_current(session, chosen)[0]
+    return rows.merge(weights, how="left").merge(fates.rename(columns={"day": "fate_day"}), how="left")
+
+
+def read_weights(bank: Bank, study_ids: Sequence[str] = ()) -> pd.DataFrame:
+    """Every body weight of those studies in grams, by default of all that are not retired."""
+    with bank.read() as session:
+        return studies.read_records(session, "weights", _named_or_all(session, study_ids))
 
 
 def read_original_files(bank: Bank, study: Study) -> list[tuple[str, bytes]]:
@@ -153,6 +167,11 @@ def require_reason(reason: str) -> str:
     if not (reason := as_text(reason)):
         raise InputError("Give a reason. It goes into the audit trail.")
     return reason
+
+
+def _named_or_all(session: Session, study_ids: Sequence[str]) -> list[Study]:
+    banked = studies.list_studies(session)
+    return pick_studies(banked, study_ids) or [study for study in banked.values() if not study.retired]
 
 
 def _revise(session: Session, current: Study, changed: Study, action: str, detail: str, reason: str) -> Study:

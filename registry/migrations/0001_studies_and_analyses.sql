@@ -18,12 +18,19 @@ CREATE TABLE uploads (
 );
 
 -- Any change to a study is a new revision. `data_revision` is the one that brought its rows.
+-- `opening` is a hash of its first day's volumes. `formula` to `arm_names` say how its files were read.
 CREATE TABLE study_revisions (
     study_id VARCHAR NOT NULL,
     revision INTEGER NOT NULL,
     data_revision INTEGER NOT NULL,
     data_digest VARCHAR NOT NULL,
+    opening VARCHAR,
     uploads VARCHAR[] NOT NULL,
+    formula VARCHAR,
+    day_zero_date DATE,
+    duplicates VARCHAR,
+    sides VARCHAR,
+    arm_names VARCHAR[][] NOT NULL,
     arms VARCHAR[] NOT NULL,
     animals INTEGER NOT NULL,
     control_arms VARCHAR[] NOT NULL,
@@ -50,22 +57,57 @@ SELECT * FROM study_revisions
 QUALIFY revision = max(revision) OVER (PARTITION BY study_id);
 
 -- Values as given. The revision says what the units and the trailing zeros mean.
+-- `tumour` is empty for an animal's only tumour. `mark` is < or > for a limit, and * if excluded in Prism.
 CREATE TABLE measurements (
     study_id VARCHAR NOT NULL,
     data_revision INTEGER NOT NULL,
     treatment VARCHAR NOT NULL,
     animal_id VARCHAR NOT NULL,
+    tumour VARCHAR NOT NULL,
     day DOUBLE NOT NULL,
     volume DOUBLE NOT NULL,
+    length DOUBLE,
+    width DOUBLE,
+    height DOUBLE,
+    mark VARCHAR NOT NULL,
     is_trailing_zero BOOLEAN NOT NULL
 );
 
--- No day means the whole animal; no animal means the whole day.
+CREATE TABLE weights (
+    study_id VARCHAR NOT NULL,
+    data_revision INTEGER NOT NULL,
+    treatment VARCHAR NOT NULL,
+    animal_id VARCHAR NOT NULL,
+    day DOUBLE NOT NULL,
+    body_weight DOUBLE NOT NULL
+);
+
+-- `day` is the first on which the file shows the fate, where it ties it to one.
+CREATE TABLE fates (
+    study_id VARCHAR NOT NULL,
+    data_revision INTEGER NOT NULL,
+    treatment VARCHAR NOT NULL,
+    animal_id VARCHAR NOT NULL,
+    day DOUBLE,
+    fate VARCHAR NOT NULL
+);
+
+-- `options` is JSON, or NULL once the name is forgotten.
+CREATE TABLE profiles (
+    id INTEGER NOT NULL,
+    name VARCHAR NOT NULL,
+    options VARCHAR,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+-- An exclusion covers the measurements that match each of its columns that is not NULL.
 CREATE TABLE exclusions (
     id INTEGER NOT NULL,
     study_id VARCHAR NOT NULL,
     treatment VARCHAR,
     animal_id VARCHAR,
+    tumour VARCHAR,
     day DOUBLE,
     reason VARCHAR NOT NULL,
     created_at TIMESTAMP NOT NULL,
@@ -135,6 +177,7 @@ CREATE TABLE classes (
     study_id VARCHAR NOT NULL,
     treatment VARCHAR NOT NULL,
     animal_id VARCHAR NOT NULL,
+    tumour VARCHAR NOT NULL,
     is_control BOOLEAN NOT NULL,
     classification VARCHAR NOT NULL,
     gr DOUBLE,
@@ -204,6 +247,7 @@ CREATE TABLE left_out (
     study_id VARCHAR NOT NULL,
     treatment VARCHAR NOT NULL,
     animal_id VARCHAR NOT NULL,
+    tumour VARCHAR NOT NULL,
     reason VARCHAR NOT NULL
 );
 

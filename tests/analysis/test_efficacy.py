@@ -16,6 +16,7 @@ def judge(studies, rules="calibrated"):
         for arm, counts in arms.items()
         for name in np.repeat(CLASSES[: len(counts)], counts)
     )
+    classes["animal_id"] = classes.index
     return judge_efficacy(classes, rules, lambda _, groups: fit_efficacy(groups, seed=0), seed=0)
 
 

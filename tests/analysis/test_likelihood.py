@@ -22,7 +22,7 @@ def random_controls(rng):
             seen = days if animal == 0 else rng.choice(days, rng.integers(1, len(days) + 1), replace=False)
             rows += [(f"S{study}", "C", str(animal), float(day), rng.lognormal(5, 1), True) for day in seen]
     columns = ["study_id", "treatment", "animal_id", "day", "tumour_volume", "is_control"]
-    return control_rows(pd.DataFrame(rows, columns=columns), end_day=99, floor=15)
+    return control_rows(pd.DataFrame(rows, columns=columns).assign(tumour=""), end_day=99, floor=15)
 
 
 def dense_log_posterior(controls, growth_model, parameters):

@@ -133,17 +133,19 @@ def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
 
 
 def test_an_import_asks_for_columns_the_control_and_each_file_s_zeros(page, bank):
-    text = "arm,id,day,{}\nVehicle,1,0,100\nVehicle,1,3,{}\nVehicle,1,7,0\n"
+    text = "arm,id,day,{}\nGroup 01,1,0,100\nGroup 01,1,3,{}\nGroup 01,1,7,0\n"
     cure, death = text.format("volume", 20), text.format("size", 1500)
     with serve(bank.path) as (address, _):
         visit(page, f"{address}/import")
         send_files(page, controlbank.Upload("cure.csv", cure.encode()), controlbank.Upload("death.csv", death.encode()))
+        expect(page.get_by_role("alert")).to_contain_text("death.csv, row 1: no column for tumour_volume")
+        page.get_by_text("How the files are read", exact=True).click()
         fill(page, "Volume (mm³)", "size")
-        fill(page, "Control arms", "Vehicle")
+        fill(page, "Control arms", "Group 01")
         page.keyboard.press("Escape")
         expect(page.get_by_role("button", name="Import", exact=True)).to_have_count(0)
-        for answer in ["Regressed: the tumours", "Missing: the animals"]:
-            page.get_by_text(answer).last.click()
+        for position, answer in enumerate(["Regressed: the tumours", "Missing: the animals"]):
+            page.get_by_text(answer).nth(position).click()
             settle(page)
         click(page, "Import")
     rows = controlbank.read_measurements(bank).query("is_control")

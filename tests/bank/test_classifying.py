@@ -110,7 +110,7 @@ def test_animals_with_too_few_measurements_are_left_out_and_listed(bank, add_stu
     analysis = controlbank.classify(bank, "S")
     assert len(analysis.classes) == 17
     assert analysis.tables["left_out"].to_numpy().tolist() == [
-        ["S", "Sham", "2-1", "Only 2 of the 3 measurements needed"]
+        ["S", "Sham", "2-1", "", "Only 2 of the 3 measurements needed"]
     ]
 
 
@@ -148,7 +148,7 @@ def test_settings_that_cannot_give_a_result_are_refused(bank, add_study, setting
 
 def test_a_study_in_the_wrong_units_is_refused_even_as_history(bank, add_study, rng):
     add_study("S")
-    add_study("H", simulate_study(rng).eval("tumour_volume = tumour_volume / 1000"))
+    add_study("H", simulate_study(rng).eval("tumour_volume = tumour_volume / 1000"), units="mm3")
     for study_id in "SH":
         with pytest.raises(InputError, match=r"volumes of study H .* cm³"):
             controlbank.classify(bank, study_id)

@@ -28,6 +28,11 @@ def test_a_study_keeps_its_rows_details_and_file(bank, rng):
     assert read_original_files(bank, study(bank)) == [("study.csv", upload(rows).content)]
 
 
+def test_unknown_is_never_a_tumour_model(bank, add_study):
+    add_study("S", tumour_model="Unknown")
+    assert study(bank).tumour_model is None
+
+
 def test_importing_the_same_rows_again_changes_nothing(bank, rng):
     rows = simulate_study(rng)
     assert statuses(bank, upload(rows), upload(rows, "copy.csv"), tumour_model="M") == ["new"]
@@ -94,8 +99,8 @@ def test_a_revision_keeps_cm3_only_while_its_values_do(bank, add_study, rng):
         assert controlbank.read_measurements(bank)["tumour_volume"].max() == pytest.approx(rows["tumour_volume"].max())
 
 
-def test_one_bad_file_stores_nothing(bank, rng):
-    bad = Upload("bad.csv", b"study,arm,id,day,volume\nT,A,1,x,5\n")
+def test_a_bad_file_holds_up_the_other_files_of_its_study(bank, rng):
+    bad = Upload("bad.csv", b"study,arm,id,day,volume\ns,A,1,x,5\n")
     with pytest.raises(InputError, match=r"bad\.csv, row 2"):
         statuses(bank, upload(simulate_study(rng)), bad)
     assert controlbank.list_studies(bank).empty
@@ -141,14 +146,14 @@ def test_each_study_takes_its_own_control_model_and_dosing_start(bank, rng):
         ({"tumour_model": "Y"}, "tumour model “X”, but “Y” was asked for"),
         ({"day_zero": "dosing", "dosing_start_day": 5}, "dosing cannot start on day 5"),
         ({"day_zero": "birth"}, "day_zero must be one of"),
-        ({"historical": True}, "no arm called Control"),
+        ({"historical": True}, "no arm that is plainly a control"),
         ({"study_date": "4/5/26"}, "as YYYY-MM-DD"),
         ({"colour": "red"}, "no detail “colour”"),
     ],
 )
 def test_options_that_contradict_the_file_are_refused(bank, rng, options, message):
     with pytest.raises(InputError, match=message):
-        statuses(bank, upload(simulate_study(rng, arms={"Vehicle": 0}).assign(tumour_model="X")), **options)
+        statuses(bank, upload(simulate_study(rng, arms={"Group 01": 0}).assign(tumour_model="X")), **options)
 
 
 def test_the_demo_is_marked_simulated_and_adds_once(bank, rng):
@@ -165,6 +170,6 @@ def test_the_demo_is_marked_simulated_and_adds_once(bank, rng):
 def test_skipped_rows_and_likely_typos_are_pointed_out(bank):
     content = b"arm,id,day,volume\nControl,1,0,50\nControl,1,3,NA\nContrl,1,7,90\nControl,1,9,120\n"
     assert controlbank.import_files(bank, Upload("S.csv", content)).notes == [
-        "S.csv: skipped the rows with no volume (3).",
+        "S.csv: skipped the rows with no value (3).",
         "S.csv, row 4 is the only measurement of arm “Contrl” in study “S”. Is one of them mistyped?",
     ]

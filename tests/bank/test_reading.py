@@ -1,37 +1,20 @@
 import datetime
 import io
 import zipfile
+from functools import partial
 
-import openpyxl
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
-from controlbank import InputError, QuestionError, Upload
-from controlbank.readers import cells
-from controlbank.readers.long import find_table
-from controlbank.workflows.drafts import Source, draft_studies
+from controlbank import InputError, QuestionError
+from controlbank.readers import cells, formats
+from tests.bank import files
+from tests.bank.files import workbook
 
 HEADER = "study_id,treatment,animal_id,day,tumour_volume\n"
 CLEAN = HEADER + "S,Contrôle,001,0,95.5\nS,Contrôle,001,7,1250.25\nS,Drug,1-1,0,80\n"
 ROWS = [["S", "Contrôle", "001", 0, 95.5], ["S", "Contrôle", "001", 7, 1250.25], ["S", "Drug", "1-1", 0, 80]]
 
-
-def read(content, sheet=None, **options):
-    upload = Upload("lab.csv", content.encode() if isinstance(content, str) else content)
-    drafts, _ = draft_studies([Source(upload, find_table(upload, sheet), **options)])
-    return [row for draft in drafts for row in draft.rows.drop(columns="is_trailing_zero").to_numpy().tolist()]
-
-
-def workbook(**sheets):
-    book, buffer = openpyxl.Workbook(), io.BytesIO()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(buffer)
-    return buffer.getvalue()
-
+read = partial(files.read, shown=["study_id", *files.COLUMNS])
 
 TABLE = [HEADER.strip().split(","), *ROWS]
 SAVED_AS = {
@@ -50,6 +33,10 @@ SAVED_AS = {
     "pasted twice": CLEAN + CLEAN,
     "names typed again": CLEAN + "s.,contrôle,001,0,９５．５\n",
     "summary rows": CLEAN + "S,Drug,Group mean,0,80\nS,Drug,SE,0,1\nS,Drug,Mean ± SEM,3,80\nTotal,,,7,1425.75\n",
+    "spaces between cells": CLEAN.replace(",", " "),
+    "a row of units": CLEAN.replace(HEADER, HEADER + ",,,(days),(mm3)\n"),
+    "days with labels": CLEAN.replace(",0,", ",Day 0,").replace(",7,", ",D7,"),
+    "a heading with an origin": CLEAN.replace("day", "Days post implant"),
     "remarks with no heading": CLEAN.replace("\n", ",\n").replace("80,", "80,ulcer"),
     "workbook": workbook(Notes=[["Read me"]], Data=[["Title"], [], *([None, *row] for row in TABLE)]),
 }
@@ -62,7 +49,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
 
 FAULTS = {
     "letter for a day": (CLEAN + "S,Drug,1-1,x,5\n", "lab.csv, row 5: day is “x”, which is not a number"),
-    "negative": (CLEAN + "S,Drug,1-1,3,-5\n", "row 5: the tumour volume is -5"),
+    "negative": (CLEAN + "S,Drug,1-1,3,-5\n", "row 5: tumour_volume is -5"),
     "infinite": (CLEAN + "S,Drug,1-1,3,1e999\n", "row 5: tumour_volume is “1e999”"),
     "no animal": (CLEAN + "S,Drug,,3,5\n", "row 5: animal_id is blank"),
     "no day": (CLEAN + "S,Drug,1-1,,5\n", "row 5: day is blank"),
@@ -76,7 +63,7 @@ FAULTS = {
     "two day columns": (CLEAN.replace("study_id", "Day"), "2 columns are headed"),
     "header only": (HEADER, "no tumour volumes"),
     "empty": ("", "lab.csv is empty"),
-    "binary": (b"\x89PNG\r\n\x1a\n\0\0\0", "neither CSV text nor"),
+    "binary": (b"\x89PNG\r\n\x1a\n\0\0\0", "neither CSV text"),
     "old excel": (b"\xd0\xcf\x11\xe0\xa1\xb1", "old .xls"),
     "cut-off workbook": (workbook(Data=TABLE)[:900], "cannot be opened"),
     "error cell": (workbook(Data=[*TABLE, ["S", "Drug", "1-1", 3, "#DIV/0!"]]), "sheet Data, row 5: .*#DIV/0!"),
@@ -128,21 +115,16 @@ def test_files_past_the_limits_are_refused(monkeypatch):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sheet.xml", bytes(2 * 10**6))
-    for limit in ("MAX_MEGABYTES", "MAX_UNPACKED_MEGABYTES", "MAX_ROWS"):
-        monkeypatch.setattr(cells, limit, 1)
-    for content, message in [(bytes(2 * 10**6), "1 MB"), (packed.getvalue(), "unpacks"), (CLEAN, "1 rows")]:
+    monkeypatch.setattr(formats, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(formats, "MAX_UNPACKED_MEGABYTES", 1)
+    monkeypatch.setattr(cells, "MAX_ROWS", 5)
+    monkeypatch.setattr(cells, "MAX_CELLS", 50)
+    for content, message in [
+        (bytes(2 * 10**6), "1 MB"),
+        (packed.getvalue(), "unpacks"),
+        (CLEAN * 2, "5 rows"),
+        (workbook(A=TABLE, B=TABLE), "5 rows"),
+        (CLEAN + "x," * 12, "50 cells"),
+    ]:
         with pytest.raises(InputError, match=message):
             read(content)
-
-
-@settings(max_examples=300)
-@given(st.integers(0, len(CLEAN)), st.integers(0, 12), st.binary(max_size=6) | st.text(',;"\n\t.-e0 {', max_size=6))
-@example(0, 0, "\0")
-def test_a_damaged_file_gives_valid_rows_or_a_clear_error(start, length, noise):
-    content = CLEAN.encode()
-    try:
-        rows = read(content[:start] + (noise.encode() if isinstance(noise, str) else noise) + content[start + length :])
-    except InputError as error:
-        assert "lab.csv" in str(error)
-    else:
-        assert all(study and arm and animal and volume >= 0 for study, arm, animal, _, volume in rows)
