@@ -9,19 +9,17 @@ import re
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlencode
 
-import psutil
 from playwright.sync_api import Page
 
 import controlbank
+from benchmarks.measure import peak_memory, require, seconds
 from registry.bank import Bank
 from tests import reference
 from tests.app import browser
@@ -40,30 +38,6 @@ _CLICK_AND_WAIT = """() => new Promise(done => {
 _NOTE_WHEN_SHOWN = """new MutationObserver(() => {
     if (document.body?.textContent.includes(" responded)")) window.shownAt ??= performance.now() / 1000;
 }).observe(document, {childList: true, subtree: true});"""
-
-
-def seconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
-@contextmanager
-def peak_memory(pid: int, peaks: list[float]) -> Iterator[None]:
-    """Append the most megabytes that a process and its children held at once, shared pages once."""
-    peak, stop = 0, threading.Event()
-
-    def watch() -> None:
-        nonlocal peak
-        while not stop.wait(0.1):
-            with suppress(psutil.Error):
-                family = [root := psutil.Process(pid), *root.children(recursive=True)]
-                peak = max(peak, sum(process.memory_full_info().pss for process in family))
-
-    threading.Thread(target=watch, daemon=True).start()
-    yield
-    stop.set()
-    peaks.append(peak / 1e6)
 
 
 def time_brms() -> float:
@@ -160,8 +134,7 @@ def main() -> None:
         "reopening in under 1 s": example["reopen, app"] < 1,
         "under 1 GB": max(first["peak MB"], example["peak MB"]) < 1000,
     }
-    if missed := [target for target, met in targets.items() if not met]:
-        raise SystemExit(f"Missed: {', '.join(missed)}")
+    require(targets)
 
 
 if __name__ == "__main__":

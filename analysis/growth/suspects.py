@@ -18,7 +18,8 @@ _TRUSTED = np.log10(50)
 _JUMP = np.log10(5.5)  # A tenfold error, less noise.
 _STANDS_OUT = np.log10(3)
 _ON_COURSE = np.log10(1.6)
-_SWAP_SDS = 4
+_SWAP_SDS = 3
+_NEAR = 0.4  # Of the distance from its own course.
 _MAD_TO_SD = 1.4826
 
 
@@ -40,22 +41,27 @@ class _Curves:
         """The same tumour's value that many measurements later."""
         return np.asarray(pd.Series(values).groupby(self.tumour).shift(-steps), np.float64)
 
-    def arm_median(self, values: Floats) -> Floats:
-        return pd.Series(values).groupby(self._arm_and_day).transform("median").to_numpy()
+    def between(self) -> Floats:
+        """Where each would be on the line between its neighbours."""
+        (early, before), (late, after) = ([self.shift(v, steps) for v in (self.day, self.y)] for steps in (-1, 1))
+        return before + (after - before) * (self.day - early) / (late - early)
+
+    def usual(self, changes: Floats) -> Floats:
+        """The median change of the arm on that day, or none where too few animals tell."""
+        by_arm = pd.Series(changes).groupby(self._arm_and_day)
+        return np.where(by_arm.transform("count") >= 3, by_arm.transform("median"), 0.0)
 
 
 def find_typos(rows: pd.DataFrame, floor: float) -> pd.Series:
     """The volume that would have been on course, by the position of each that jumps about tenfold."""
     curves = _Curves(rows, floor)
-    y, day = curves.y, curves.day
+    y, expected = curves.y, curves.between()
     before, after = curves.shift(y, -1), curves.shift(y, 1)
-    share = (day - curves.shift(day, -1)) / (curves.shift(day, 1) - curves.shift(day, -1))
-    expected = before + share * (after - before)
     returns = (np.minimum(y - before, y - after) > _STANDS_OUT) | (np.maximum(y - before, y - after) < -_STANDS_OUT)
     is_typo = returns & (np.abs(y - expected) > _JUMP) & (np.maximum(y, expected) > _TRUSTED + 0.3)
     # Nothing returns at either end, so there the jump must be tenfold, from a steady course, and unlike the arm's.
     for neighbour, steps, is_end in [(before, -1, np.isnan(after)), (after, 1, np.isnan(before))]:
-        course = neighbour + np.nan_to_num(curves.arm_median(y - neighbour))
+        course = neighbour + curves.usual(y - neighbour)
         jump = np.abs(np.log10(np.maximum(rows["tumour_volume"].to_numpy(), 1e-9)) - course)
         is_steady = np.abs(neighbour - curves.shift(y, 2 * steps)) < _STANDS_OUT
         is_wrong = (
@@ -68,28 +74,32 @@ def find_typos(rows: pd.DataFrame, floor: float) -> pd.Series:
 def find_swaps(rows: pd.DataFrame, floor: float) -> Iterator[Swap]:
     """Two tumours leave their courses on one day, in opposite directions, and each lands on the other's."""
     curves = _Curves(rows, floor)
-    y, before = curves.y, curves.shift(curves.y, -1)
-    expected = before + curves.arm_median(y - before)
-    off = np.where(np.minimum(y, before) > _TRUSTED, y - expected, np.nan)
+    y, before, after, earlier = (curves.shift(curves.y, steps) for steps in (0, -1, 1, -2))
+    explained: set[np.integer] = set()
+    for is_one_day, expected in [(True, curves.between()), (False, before + curves.usual(y - before))]:
+        for up, down in _crossings(curves, np.where(before > _TRUSTED, expected, np.nan)):
+            # A step is not a swap if it only undoes the day before, or is undone the day after.
+            is_blip = earlier[up] > earlier[down] or after[up] < after[down]
+            goes_back = after[up] < after[down] and before[up] < before[down]
+            if explained.isdisjoint((up, down)) and (goes_back if is_one_day else not is_blip):
+                explained.update(row + step for row in (up, down) for step in (-1, 0, 1))
+                yield Swap(*(_from(curves, row)[: 1 if is_one_day else None] for row in (up, down)))
+
+
+def _crossings(curves: _Curves, expected: Floats) -> list[tuple[np.integer, np.integer]]:
+    """Pairs of rows on one day that are each where the other was expected, the plainest first."""
+    y = curves.y
+    off = np.where(np.minimum(y, expected) > _TRUSTED, y - expected, np.nan)
     if not (varied := np.abs(off[np.abs(off) > 0])).size:
-        return
-    sd = _MAD_TO_SD * np.median(varied)
-    far = max(_ON_COURSE, _SWAP_SDS * sd)
+        return []
+    far = max(_ON_COURSE, _SWAP_SDS * _MAD_TO_SD * np.median(varied))
     pairs = [
-        (curves.day[up], miss, up, down)
+        (miss, up, down)
         for day in np.unique(curves.day[off > far])
         for up, down in product(*(np.flatnonzero((curves.day == day) & (sign * off > far)) for sign in (1, -1)))
-        if (miss := max(abs(y[up] - expected[down]), abs(y[down] - expected[up]))) < min(off[up], -off[down]) / 3
+        if (miss := max(abs(y[up] - expected[down]), abs(y[down] - expected[up])) / min(off[up], -off[down])) < _NEAR
     ]
-    after, earlier = curves.shift(y, 1), curves.shift(y, -2)
-    explained: set[np.integer] = set()
-    for _, _, up, down in sorted(pairs):
-        if explained.isdisjoint((up, down)):
-            is_return = earlier[up] > earlier[down] + _ON_COURSE  # The day before was the wrong one.
-            count = 1 if is_return or after[up] < after[down] else None
-            first, second = (_from(curves, row - int(is_return), count) for row in (up, down))
-            explained.update(*(_from(curves, row, 2) for row in (up, down)))
-            yield Swap(first, second)
+    return [(up, down) for _, up, down in sorted(pairs)]
 
 
 def find_failed_takes(rows: pd.DataFrame, floor: float) -> Iterator[Integers]:
@@ -114,6 +124,6 @@ def find_failed_takes(rows: pd.DataFrame, floor: float) -> Iterator[Integers]:
             yield tumour["start"] + np.arange(tumour["points"])
 
 
-def _from(curves: _Curves, row: int | np.integer, count: int | None) -> Integers:
-    """That row and the tumour's later ones, up to `count` of them."""
-    return np.arange(row, np.searchsorted(curves.tumour, curves.tumour[row], side="right"))[:count]
+def _from(curves: _Curves, row: np.integer) -> Integers:
+    """That row and the tumour's later ones."""
+    return np.arange(row, np.searchsorted(curves.tumour, curves.tumour[row], side="right"))

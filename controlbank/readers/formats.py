@@ -89,12 +89,8 @@ def _check_unpacked(upload: Upload) -> None:
     with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MEGABYTES * 10**6:
             raise InputError(f"{upload.name} unpacks to over the limit of {MAX_UNPACKED_MEGABYTES} MB. Save it as CSV.")
-        rows = cells = 0
-        for name in archive.namelist():
-            with archive.open(name) as part:
-                while "worksheets/" in name and (chunk := part.read(2**22)):
-                    rows, cells = rows + chunk.count(b"<row"), cells + chunk.count(b"<c")
-                    check_size(upload.name, rows, cells)
+        sheets = [archive.read(part) for part in archive.infolist() if "worksheets/" in part.filename]
+    check_size(upload.name, *(sum(xml.count(tag) for xml in sheets) for tag in (b"<row", b"<c")))
 
 
 def _rows(worksheet: Any) -> Iterator[list[Any]]:

@@ -65,6 +65,7 @@ _DAYS_SINCE = re.compile(
 _NUMBER = r"-?\d{1,4}(?:[.,]\d+)?"
 DAY_LABEL = re.compile(rf"(?<![^\W\d])(?:(?:study )?(?:day|d|x)[ .:]?({_NUMBER})|({_NUMBER}) ?(?:days?|d))(?![\w/])")
 _DATE_WITHIN = re.compile(r"\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}")
+_REMARK = re.compile(r"\([^%()]*\)")  # As in "Day 0 (first dose)".
 _SIDE = re.compile(r"\b(left|right|[lr]f?)\b( flank| side)?|\btumour ?([1-4ab])\b")
 _NAMED_SIDE = re.compile(r"\b(?:left|right)\b(?: flank| side)?|(?<=\btv[- ])[lr]f?\b", re.IGNORECASE)
 _TOPICS = {
@@ -166,6 +167,8 @@ def read_heading(cell: Any) -> Heading:
         said["day"], text = found[0], text.replace(found[0], " ")
     if not _read_name(simplify(text)) and (found := _SIDE.search(text)):
         said["tumour"], text = found[3] or name_side(found[1]), _SIDE.sub(" ", text, count=1)
+    if said and (remark := _REMARK.search(text)) and not (_read_name(simplify(remark[0])) or read_title(text).topic):
+        text = text.replace(remark[0], "")
     rest = simplify(text)
     named = Heading() if rest in ("", "tumour") else _read_name(rest)
     return replace(named, **said) if named and (not named.field or named.field in MEASURES) else Heading()

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from controlbank.errors import InputError
+from controlbank.ordering import natural_key
 from controlbank.readers.cells import as_text
 
 MAX_MEGABYTES = 100
@@ -69,8 +70,8 @@ def _expand(entry: File) -> Iterator[Path | Upload]:
         yield entry
     elif not (path := Path(entry)).is_dir():
         yield path
-    elif inside := [f for f in sorted(path.rglob("*")) if f.is_file() and is_data_file(f.relative_to(path).as_posix())]:
-        yield from inside
+    elif inside := [f for f in path.rglob("*") if f.is_file() and is_data_file(f.relative_to(path).as_posix())]:
+        yield from sorted(inside, key=lambda file: natural_key(str(file)))
     else:
         raise InputError(f"The folder {path} has no file that ends in {', '.join(SUFFIXES)}.")
 

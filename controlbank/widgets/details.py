@@ -25,7 +25,7 @@ def ask_pooling_details(
             current.get("tumour_model"),
             accept_new_options=True,
             help="Choose one, or type a new name. Only studies of one model share their controls.",
-            placeholder="Unknown",
+            placeholder="Not given",
         ),
         "day_zero": _choose(
             day_zero,
@@ -33,7 +33,7 @@ def ask_pooling_details(
             list(DAY_ZERO),
             current.get("day_zero"),
             format_func=DAY_ZERO.get,
-            placeholder="Unknown",
+            placeholder="Not given",
             help="Only studies that count days from the same event share their controls.",
         ),
         "dosing_start_day": dosing.number_input(
@@ -42,7 +42,7 @@ def ask_pooling_details(
             step=1.0,
             format="%g",
             help="Only later measurements can show a response.",
-            placeholder="Unknown",
+            placeholder="Not given",
         ),
     }
     for place in units:

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import controlbank
 from tests.app.browser import CHROMIUM, PATIENCE_MS, click, confirm_checks, fill, open_page, serve, settle, visit
+from tests.bank.files import as_csv
 from tests.simulate import RATE, simulate_study, upload
 
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="no Chromium: set CHROMIUM")
@@ -121,6 +122,7 @@ def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
         visit(page, f"{address}/analyses")
         expect(page.get_by_text("1 of 1 analyses")).to_be_visible()
         visit(page, f"{address}/study?id=DEMO-COL-5&tab=Analyses")
+        click(page, "Weights and fates", "tab")
         click(page, "Details", "tab")
         page.get_by_role("textbox", name="Site").fill("East unit")
         page.get_by_role("textbox", name="Reason for the change").fill("Moved")
@@ -150,6 +152,43 @@ def test_an_import_asks_for_columns_the_control_and_each_file_s_zeros(page, bank
         click(page, "Import")
     rows = controlbank.read_measurements(bank).query("is_control")
     assert rows.groupby("study_id")["tumour_volume"].agg(list).to_dict() == {"cure": [100, 20, 0], "death": [100, 1500]}
+
+
+def test_a_folder_with_dates_and_a_bad_file_then_a_profile_a_revision_and_a_suggestion(page, bank, tmp_path):
+    def export(days):
+        volumes = [[(10 if (n, day) == (1, 3) else 1) * (100 + 7 * n + 20 * day) for day in days] for n in range(6)]
+        rows = [[f"Group 0{1 + n // 3}", f"M{n}", *its] for n, its in enumerate(volumes)]
+        return as_csv([["Group", "Mouse", *(f"{2 + day:02}/03/2026" for day in days)], *rows])
+
+    (folder := tmp_path / "lab").mkdir()
+    (folder / "S.csv").write_text(export([0, 3, 7]))
+    (folder / "bad.csv").write_text("arm,id,0,3\nA,1,90,oops\n")
+    with serve(bank.path) as (address, _):
+        visit(page, f"{address}/import")
+        assert download(page, "Download a template").read_bytes().startswith(b"PK")
+        page.get_by_text("A folder").click()
+        settle(page)
+        page.locator("input[type=file]").set_input_files(folder)
+        expect(page.get_by_text("bad.csv, row 2, column D: the value is “oops”").first).to_be_visible()
+        page.get_by_text("Day-first: 02/03/2026 is 2 Mar 2026").click()
+        expect(page.get_by_text("On which date was day 0?").last).to_be_visible()
+        fill(page, "Day 0 is", "first measurement")
+        page.get_by_text("Rename arms").click()
+        fill(page, "Group 01", "Vehicle", "textbox")
+        fill(page, "Remember this lab", "North", "textbox")
+        assert controlbank.list_studies(bank).empty
+        click(page, "Import 1 of 2 files")
+        expect(page.get_by_text("already in the bank").last).to_be_visible()
+
+        visit(page, f"{address}/import")
+        fill(page, "Profile", "North")
+        send_files(page, controlbank.Upload("week 2.csv", export([0, 3, 7, 10]).encode()))
+        expect(page.get_by_text("This will be revision 2: 6 measurements added")).to_be_visible()
+        click(page, "Import")
+        expect(page.get_by_text("Animal M1 (Vehicle) has 1670 mm³ on day 3")).to_be_visible()
+        click(page, "Exclude the value")
+    rows = controlbank.read_measurements(bank)
+    assert (len(rows), rows["is_control"].sum(), rows.query("excluded")["tumour_volume"].tolist()) == (24, 12, [1670])
 
 
 def test_a_running_analysis_survives_a_reload_and_can_be_cancelled(page, bank, rng):

@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -61,6 +62,18 @@ def test_curation_commands_leave_an_audit_trail(run):
     run("export audit --out audit.xlsx")
     actions = ["revert", "retire", "edit", "undo exclusion", "exclude", "import"]
     assert pd.read_excel("audit.xlsx")["action"].tolist() == actions
+
+
+def test_a_folder_reports_each_file_and_its_suggestion_can_be_accepted(run, tmp_path):
+    (tmp_path / "W.csv").write_text("Group,Mouse,0,3,7\nG1,1,100,2000,300\n")
+    (tmp_path / "Z.csv").write_text("Group,Mouse,0,3\nG1,1,900,0\n")
+    output = run("import . --arm G1=Vehicle --save-profile Lab", succeeds=False)
+    assert "W: new (1 animals in 1 arms; control: Vehicle)" in output
+    assert "1 of 4 files were not imported" in output
+    assert "--trailing-zeros missing" in output
+    assert run("profiles").startswith("Lab: control_arms")
+    [key] = re.findall(r"Suggestion (\w+): Likely typing error", run("qc W"))
+    assert "Exclusion 1: animal 1 (Vehicle) on day 3" in run(f"qc W --accept {key}")
 
 
 def test_the_bank_option_works_before_or_after_the_command(run):

@@ -34,6 +34,10 @@ def each_line(text, edit):
 
 WRITTEN_AS = {
     "days with hyphens": "Group,Mouse,Day-0,Day-3,Day-7\n" + BODY,
+    "days with remarks": "Group,Mouse,Day 0 (first dose),Day 3,Day 7 (end)\n" + BODY,
+    "a row number": "," + WIDE.replace("\n", "\n{},", 4).format(1, 2, 3, 4) + ",Total,6,395,585,985\n",
+    "days last": "Drug,Drug,Vehicle,Vehicle,Day\n95,90,110,100,0\n85,80,220,200,3\n75,70,440,400,7\n",
+    "a row of dashes": "Day,Vehicle,Vehicle,Drug,Drug\n(days),-,-,-,-\n" + DOWN,
     "days from R": "Group,Mouse,X0,X3,X7\n" + BODY,
     "measure and day in one heading": "Group,Mouse,TV_D0,TV_D3,Volume day 7 (mm3)\n" + BODY,
     "a banner over the days": ",,Days after implant,,\n" + WIDE,
@@ -97,6 +101,8 @@ FAULTS = {
     "a word among volumes": (WIDE.replace("220", "ulcer"), "lab.csv, row 3, column D: the value is “ulcer”"),
     "a volume with a remark": (WIDE.replace("220", "220 culled"), "row 3, column D: .*“220 culled”"),
     "a heading among the days": (WIDE.replace(",3,", ",mid,"), "row 1, column D: “mid” stands among the days"),
+    "a baseline with no day": (WIDE.replace(",0,", ",Baseline,"), "column C: “Baseline” stands among the days"),
+    "a last day with no heading": (WIDE.replace(",7", ",", 1), "row 2: it has 5 cells|column E"),
     "weeks": (",,Weeks,,\n" + WIDE, "row 1, column C: time is in “Weeks”"),
     "two rows of days": (",Day,10,13,17\n" + WIDE, "both hold days"),
     "no id": (WIDE + "Drug,,92,82,72\n", "row 6, column B: animal_id is blank"),

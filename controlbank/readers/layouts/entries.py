@@ -15,6 +15,7 @@ from controlbank.readers.layouts.blocks import Block, Series, is_statistic, may_
 from controlbank.readers.layouts.labels import Context, read_labels
 
 _MERGED_DOWN = ("study_id", "treatment", "tumour_model", "cell_line", "dose", "cage")
+_NEVER_A_NAME = ("total", "grandtotal", "mean", "average", "median")
 _LEAST_BLANK_IF_MERGED = 0.25
 
 
@@ -110,6 +111,8 @@ def _is_summary(sheet: Sheet, block: Block, rows: Integers) -> Mask:
     for column in set(range(min(block.value_columns, default=0))) | set(block.keys.values()):
         cells = sheet.cells[rows[unnamed], column]
         summary[unnamed] |= each(lambda cell: is_statistic(cell) or may_be_statistic(cell), cells, bool)
+    for name in block.keys.keys() & {"study_id", "treatment"}:
+        summary |= each(lambda cell: simplify(cell) in _NEVER_A_NAME, sheet.cells[rows, block.keys[name]], bool)
     if "animal_id" in block.keys:
         summary |= each(lambda cell: "%" in str(cell), own, bool)
     return summary | each(may_be_statistic, own, bool) if summary.any() else summary

@@ -10,6 +10,7 @@ import numpy as np
 from controlbank.readers.cells import Cells, Sheet, as_text, fill_forward, fold
 from controlbank.readers.headings import DERIVED, TIMES, Glossary, Heading, is_bare_number, read_title
 from controlbank.readers.layouts.blocks import Block, Series, gather_series, is_statistic, may_be_statistic
+from controlbank.readers.numbers import is_missing
 from controlbank.readers.words import is_entry
 
 _MOST_HEADER_ROWS = 4
@@ -22,29 +23,28 @@ def read_prism_header(sheet: Sheet, row: int, glossary: Glossary, *, by_position
     """`by_position` accepts a first column that has days but no heading."""
     anchor = glossary.read(sheet.cells[row])
     times = {column: heading.field for column, heading in enumerate(anchor) if heading.field in TIMES}
-    if not times and by_position and sheet.filled[row].sum() > 1:
-        first = int(np.argmax(sheet.filled[row : row + _MOST_HEADER_ROWS + 1].any(axis=0)))
-        is_unnamed = not sheet.filled[row, first] or anchor[first].field in ("treatment", "animal_id")
-        is_inside_a_table = row > 0 and any(map(is_bare_number, sheet.cells[row - 1, first + 1 :]))
-        times = {first: "day"} if is_unnamed and not is_inside_a_table else {}
-    if not times:
+    if not (times := times or (_unnamed_days(sheet, row, anchor) if by_position else {})):
         return None
     first = min(times)
     below = glossary.read(sheet.cells[row + 1 : row + _MOST_HEADER_ROWS + 2, first])
     timed = [line for line, heading in enumerate(below, start=row + 1) if heading.is_time]
     if not timed or _has_names_in_columns(anchor, sheet.cells[timed[0]], first):
         return None
-    if any(heading.field == "treatment" for heading in glossary.read(sheet.cells[row : timed[0], :first].flat)):
+    if any(heading.field == "treatment" for heading in glossary.read(sheet.cells[row + 1 : timed[0], :first].flat)):
+        return None
+    columns = [column for column in range(first + 1, sheet.cells.shape[1]) if column not in times]
+    if not sheet.filled[row : timed[0] + 1, columns].any():
+        columns = list(range(first))[::-1]  # The days come last.
+    elif any(heading.field == "treatment" for heading in anchor[:first]):
         return None
     if anchor[first].field not in TIMES and not _increases(sheet.cells[timed[0] : timed[0] + 3, first]):
         return None
 
     start = row
-    while row - start < 2 and start > 0 and _is_upper_header(sheet, start - 1, first, glossary):
+    while row - start < 2 and start > 0 and _is_upper_header(sheet, start - 1, first, columns, glossary):
         start -= 1
-    stop = 1 + max(line for line in range(row, timed[0]) if sheet.filled[line, first + 1 :].any() or line == row)
+    stop = 1 + max(line for line in range(row, timed[0]) if sheet.filled[line, columns].any() or line == row)
     header = range(start, stop)
-    columns = [column for column in range(first + 1, sheet.cells.shape[1]) if column not in times]
     series = _read_animals(sheet, header, columns, glossary)
     if series is None:
         return None
@@ -54,6 +54,13 @@ def read_prism_header(sheet: Sheet, row: int, glossary: Glossary, *, by_position
     return Block(
         "prism", header, keys, series, {name: as_text(sheet.cells[row, c]) or name for name, c in keys.items()}
     )
+
+
+def _unnamed_days(sheet: Sheet, row: int, headings: list[Heading]) -> dict[int, str]:
+    first = int(np.argmax(sheet.filled[row : row + _MOST_HEADER_ROWS + 1].any(axis=0)))
+    is_unnamed = not sheet.filled[row, first] or headings[first].field in ("treatment", "animal_id")
+    is_inside_a_table = row > 0 and any(map(is_bare_number, sheet.cells[row - 1, first + 1 :]))
+    return {first: "day"} if is_unnamed and not is_inside_a_table and sheet.filled[row].sum() > 1 else {}
 
 
 def _has_names_in_columns(headings: list[Heading], cells: Cells, first: int) -> bool:
@@ -68,10 +75,10 @@ def _increases(cells: Cells) -> bool:
     return len(cells) > 1 and all(day < later for day, later in pairwise(days))
 
 
-def _is_upper_header(sheet: Sheet, row: int, first: int, glossary: Glossary) -> bool:
+def _is_upper_header(sheet: Sheet, row: int, first: int, columns: list[int], glossary: Glossary) -> bool:
     """A row of arms spans the animals. A title or a line such as "Group, Vehicle" does not."""
-    corner, filled = glossary.read(sheet.cells[row])[first], sheet.filled[row, first + 1 :].sum()
-    if sheet.filled[row, : first + 1].any():
+    corner, filled = glossary.read(sheet.cells[row])[first], sheet.filled[row, columns].sum()
+    if sheet.filled[row].sum() > filled:
         return corner.field in ("treatment", "animal_id") and filled > 1
     return bool(filled)
 
@@ -86,7 +93,7 @@ def _read_animals(sheet: Sheet, header: range, columns: list[int], glossary: Glo
         headings = [_as_measure(cell, heading) for cell, heading in zip(spread, glossary.read(spread), strict=True)]
         if any(headings) and all(heading or cell == "" for cell, heading in zip(spread, headings, strict=True)):
             measures = [(heading or Heading()).under(upper) for heading, upper in zip(headings, measures, strict=True)]
-        elif (cells != "").any():
+        elif not all(map(is_missing, cells)):
             name_rows.append(cells)
     if not name_rows:
         return None

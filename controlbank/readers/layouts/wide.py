@@ -21,6 +21,7 @@ from controlbank.readers.layouts.blocks import Block, gather_series, likeliest
 _NAMES = {"animal_id", "treatment"}
 _MOST_HEADER_ROWS_ASIDE = 3
 _SAMPLE_ROWS = 30
+_MAY_BE_A_DAY = re.compile(r"^$|\d|^#.|^(na|n/a|nan|inf)$|base|initial|start|\bpre|random|final|\bend|last|volume")
 _LONGEST_GAP = 31  # In days. Numbers that are further apart are volumes.
 
 
@@ -103,7 +104,7 @@ def _add_keys_by_position(sheet: Sheet, header: range, keys: dict[str, int], fir
         if is_an_arm and all(map(is_bare_number, names)) and not _repeats(names):
             del keys["treatment"]  # The block's own arm, above its ids.
     free = [column for column in range(first) if column not in keys.values() and (sample[:, column] != "").any()]
-    headings = {column: " ".join(map(as_text, sheet.cells[header, column])).strip() for column in free}
+    headings = {column: _name(sheet, header, column) for column in free}
     corner = ""
     if "animal_id" not in keys and 0 < len(free) <= 2 - ("treatment" in keys):
         is_measurement = read_title(headings[free[-1]]).topic in ("body_weight", *CALLIPERS) and "treatment" in keys
@@ -152,7 +153,6 @@ def _describe_columns(
                 spanning[line] = _as_part_of_header(sheet.cells[line, column], lines[line][column], is_strict)
             if heading.field != DERIVED:
                 heading = spanning.get(line, Heading()).under(heading)
-        name = " ".join(filter(None, (as_text(sheet.cells[line, column]) for line in sorted(lines))))
         if column in keys.values() or not sheet.filled[bottom + 1 : bottom + 1 + _SAMPLE_ROWS * 100, column].any():
             continue
         has_own_time = any(lines[line][column].is_time for line in time_rows)
@@ -160,17 +160,35 @@ def _describe_columns(
         if heading.field != DERIVED and heading.is_time and (has_own_time or is_under_a_time):
             given = {name: time for name in TIMES if (time := getattr(heading, name)) is not None}
             described.append((column, heading, given))
-        elif (
-            not measure_rows
-            and column < timed[-1]
-            and is_bare_number(sheet.cells[bottom + 1, column])
-            and not (read_title(name).topic == DERIVED or "%" in name)
-        ):
-            raise sheet.error(bottom, f"“{name}” stands among the days, and is neither a day nor a date.", column)
         else:
-            unread.append(name or column_letters(column))
-    before = [column for column in range(first) if column not in keys.values() and sheet.filled[bottom, column]]
-    return described, [as_text(sheet.cells[bottom, c]) for c in before if lines[bottom][c].field not in TIMES] + unread
+            unread.append(column)
+    before = [
+        column for column in range(first) if column not in keys.values() and lines[bottom][column].field not in TIMES
+    ]
+    header = range(min(lines), bottom + 1)
+    if not measure_rows:
+        _refuse_volumes_with_no_day(sheet, header, before + unread, [column for column, *_ in described])
+    named = [column for column in before if sheet.filled[bottom, column]]
+    return described, [_name(sheet, header, column) or column_letters(column) for column in named + unread]
+
+
+def _refuse_volumes_with_no_day(sheet: Sheet, header: range, unread: list[int], read: list[int]) -> None:
+    """A column such as Baseline, among or beside the days, must not be lost in silence."""
+    sample = sheet.cells[header.stop : header.stop + _SAMPLE_ROWS]
+    for column in unread if read else []:
+        name, nearest = _name(sheet, header, column), min(read, key=lambda other: abs(other - column))
+        is_beside = abs(nearest - column) == 1 and _MAY_BE_A_DAY.search(fold(name))
+        is_something_else = read_title(name).topic not in ("", "tumour_volume") or "%" in name
+        if (read[0] < column < read[-1] or is_beside) and not is_something_else:
+            is_count = all(as_text(cell) in ("", str(row), str(row + 1)) for row, cell in enumerate(sample[:3, column]))
+            is_copy = any((sample[:, column] == sample[:, other]).all() for other in read)
+            if sum(map(is_bare_number, sample[:, column])) > 1 and not is_count and not is_copy:
+                cause = f"“{name}” stands among the days, and is neither a day nor a date. Give it one, or delete it."
+                raise sheet.error(header[-1], cause, column)
+
+
+def _name(sheet: Sheet, header: range, column: int) -> str:
+    return as_text(" ".join(map(as_text, sheet.cells[header, column])))
 
 
 def _as_part_of_header(cell: Any, heading: Heading, is_strict: bool) -> Heading:

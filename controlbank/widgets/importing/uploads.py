@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from controlbank.errors import InputError
+from controlbank.ordering import natural_key
 from controlbank.readers.cells import Sheet, as_text, column_letters
 from controlbank.readers.layouts.find import likely_header
 from controlbank.readers.uploads import SUFFIXES, Upload, gather_uploads, is_data_file
@@ -32,7 +33,7 @@ _ROWS_SHOWN, _COLUMNS_SHOWN = 30, 60
 def take_files() -> tuple[Importer, str | None]:
     """The files and the chosen profile. Until there are files, the page ends here."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        source = st.segmented_control("Take", ["Files", "A folder"], default="Files", required=True)
+        source = st.segmented_control("Import", ["Files", "A folder"], default="Files", required=True)
         profiles = list(list_profiles(current_bank()))
         help_text = "How a lab writes its files: columns, sheets, units, formula and control arms."
         profile = (
@@ -43,6 +44,7 @@ def take_files() -> tuple[Importer, str | None]:
     if not (files := [file for file in files or [] if is_data_file(file.name)]):
         _show_help()
         st.stop()
+    files.sort(key=lambda file: natural_key(file.name))  # They arrive as their uploads finish.
     ids = [file.file_id for file in files]
     if st.session_state.get("importer", [None])[0] != ids:
         uploads = gather_uploads(Upload(file.name, file.getvalue()) for file in files)
@@ -91,7 +93,7 @@ def _sheets(importer: Importer, file_name: str, encoding: str | None) -> list[Sh
 
 def _show_cells(sheet: Sheet) -> None:
     top = pd.DataFrame(sheet.cells[:_ROWS_SHOWN, :_COLUMNS_SHOWN]).map(as_text)
-    st.dataframe(top.rename(index=lambda row: row + 1, columns=column_letters), height=220)
+    st.dataframe(top.rename(index=lambda row: row + 1, columns=column_letters), height=330)
 
 
 def _show_help() -> None:
