@@ -84,7 +84,7 @@ def read_records(session: Session, table: str, chosen: Sequence[Study]) -> pd.Da
 
 def read_raw_measurements(session: Session, study: Study) -> pd.DataFrame:
     return session.frame(
-        "SELECT treatment, animal_id, tumour, day, volume AS tumour_volume, length, width FROM measurements "
+        "SELECT treatment, animal_id, tumour, day, volume AS tumour_volume, length, width, mark FROM measurements "
         "WHERE study_id = ? AND data_revision = ? ORDER BY ALL",
         study.study_id,
         study.data_revision,

@@ -22,7 +22,9 @@ _SERIALS = range(25_569, 73_050)  # 1970 to 2099, as a spreadsheet counts days.
 _SERIAL_ZERO = date(1899, 12, 30).toordinal()
 _DAYS_BEFORE_ZERO = 60  # How early a date with no year may be.
 
-_SHAPE = re.compile(r"\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}\.?|\d\d?/\d\d?|\d.*\b[a-z]{3}\b.*|[a-z]{3}\b.*\d|20\d{6}")
+_SHAPE = re.compile(
+    r"\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}\.?|\d\d?/\d\d?|\d\d?\.\d\d?\.|\d.*\b[a-z]{3}\b.*|[a-z]{3}\b.*\d|20\d{6}"
+)
 _DECORATION = re.compile(
     r"[t ]\d\d?:\d\d.*|\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b[., ]*|(?<=\d)(st|nd|rd|th)\b|(?<=[a-z]{3})[a-z]+"
 )
@@ -111,7 +113,7 @@ def _readings(cell: Any) -> dict[str, date]:
     if not _SHAPE.fullmatch(text):
         return {}
     parts = " ".join(re.findall(r"\w+", text))
-    if clear := _parse(parts, _CLEAR_FORMATS):
+    if clear := _parse(parts, _CLEAR_FORMATS + ["%d %m"] * text.endswith(".")):
         return dict.fromkeys(DATE_ORDERS, clear)
     return {order: when for order, formats in _ORDERED_FORMATS.items() if (when := _parse(parts, formats))}
 

@@ -9,7 +9,7 @@ import pandas as pd
 from controlbank.errors import InputError, QuestionError, name_some
 from controlbank.readers.cells import Cells, Sheet, as_text
 from controlbank.readers.choices import Choices
-from controlbank.readers.headings import DERIVED, Glossary, read_title
+from controlbank.readers.headings import DERIVED, Glossary, is_of_areas, read_title
 from controlbank.readers.layouts.entries import Entries, list_entries
 from controlbank.readers.layouts.find import explain_no_table, find_blocks
 from controlbank.readers.uploads import stem
@@ -66,7 +66,10 @@ def find_tables(sheets: Sequence[Sheet], choices: Choices) -> tuple[list[Entries
     tables = [entries for sheet in wanted if blocks[sheet] and (entries := list_entries(sheet, blocks[sheet]))]
     if not tables:
         for sheet in filter(blocks.get, wanted):
-            raise InputError(f"{sheet.address(blocks[sheet][0].header[-1])}: the table {_MEANS}")
+            header = blocks[sheet][0].header
+            cause = _MEANS if sheet.filled[header.stop :].any() else "has a header but no tumour volumes."
+            is_areas = any(map(is_of_areas, [sheet.name, *sheet.cells[: header.stop].flat]))
+            raise sheet.error(header[-1], "the table " + ("holds areas, not volumes." if is_areas else cause))
         largest = max(wanted, key=lambda sheet: sheet.filled.sum())
         raise explain_no_table(largest, glossaries[largest])
     tables = _measurements_only(tables, is_chosen=len(wanted) < len(filled))
@@ -78,6 +81,7 @@ def read_file(found: Sequence[Entries], choices: Choices) -> Reading:
     """`found` is from `find_tables`."""
     tables = _without_copies(read := [_Table(entries, *read_values(entries, choices)) for entries in found])
     first = tables[0].entries
+    tables = _without_means(tables)
     if not any(table.has_sizes or table.has("body_weight") for table in tables):
         if first.block.value_columns:
             raise InputError(f"{first.sheet.place} has a header but no tumour volumes.")
@@ -85,15 +89,23 @@ def read_file(found: Sequence[Entries], choices: Choices) -> Reading:
     is_each = EACH_SHEET in choices.sheet and all(table.name != EACH_SHEET for table in tables) and first.sheet.name
     if not choices.sheet:
         _ask_which_sheet([table for table in tables if table.has_sizes])
+    is_one_arm = sum(table.has_sizes for table in tables) == 1 and not is_each
+
+    def own_arm(table: _Table) -> str:
+        name = PurePosixPath(stem(first.sheet.file_name)).name if is_one_arm else table.name
+        return read_title(name).rest or name
+
     parts = []
     for table in tables:
-        rows = table.rows if "treatment" in table.rows else table.rows.assign(own_arm=table.subject or table.name)
+        rows = table.rows if "treatment" in table.rows else table.rows.assign(own_arm=own_arm(table))
         if is_each and "study_id" not in rows:
             rows = rows.assign(study_id=as_text(f"{choices.study_id or stem(first.sheet.file_name)} {table.subject}"))
         parts.append(rows)
     notes = [note for table in tables for note in table.notes]
     notes += [
-        f"{table.entries.sheet.place} is a copy of another, and was skipped." for table in read if table not in tables
+        f"{table.entries.sheet.place} only repeats or sums up other sheets, and was skipped."
+        for table in read
+        if table.entries not in [kept.entries for kept in tables]
     ]
     return Reading(pd.concat(parts, ignore_index=True), list(map(_describe, tables)), notes)
 
@@ -132,7 +144,7 @@ def _measurements_only(tables: list[Entries], *, is_chosen: bool) -> list[Entrie
             replace(e, cells=_without(e, "topic")) if its == {DERIVED} else e
             for e, its in zip(tables, said, strict=True)
         ]
-    is_volume_named = any("tumour_volume" in its for its in said) and not is_chosen
+    is_volume_named = any(its & {"tumour_volume", "length"} for its in said) and not is_chosen
     kept = []
     for entries, its in zip(tables, said, strict=True):
         is_other_observation = is_volume_named and its == {""} and entries.block.layout == "long"
@@ -166,8 +178,30 @@ def _without_copies(tables: list[_Table]) -> list[_Table]:
     return kept
 
 
+def _without_means(tables: list[_Table]) -> list[_Table]:
+    """Rows whose ids are the names of arms hold those arms' means."""
+    arms = {table.subject for table in tables} | {
+        a for t in tables if "treatment" in t.rows for a in t.rows["treatment"].unique()
+    }
+    arms = {arm.casefold() for arm in arms if not arm.isdecimal()}
+    kept = []
+    for table in tables:
+        named = [name for name in table.rows["animal_id"].unique() if name.casefold() in arms]
+        is_mean = table.rows["animal_id"].isin(named) & (len(named) > 1)
+        if "treatment" in table.rows and is_mean.any():  # With one mouse an arm, it may go by the arm's name.
+            is_mean &= not (table.rows["animal_id"] == table.rows["treatment"])[is_mean].all()
+        if not is_mean.any():
+            kept.append(table)
+        elif not is_mean.all():
+            note = f"{table.entries.sheet.place}: skipped the means of {name_some(named)}."
+            kept.append(replace(table, rows=table.rows[~is_mean], notes=[*table.notes, note]))
+    return kept
+
+
 def _ask_which_sheet(tables: list[_Table]) -> None:
     """Sheets go together if each is an arm, a study or a side. Otherwise they may be versions of one table."""
+    if any("part" in table.rows and not table.has("tumour_volume") for table in tables):
+        tables = [table for table in tables if table.has("length")]  # Their volumes are joined to them.
     if len(tables) < 2:
         return
     subjects = [

@@ -2,10 +2,12 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
+from itertools import islice, repeat
 from typing import Any
 
 from charset_normalizer import from_bytes
@@ -15,11 +17,13 @@ from controlbank.readers.cells import Sheet, check_size
 from controlbank.readers.headings import HEADER_SEARCH_ROWS, count_known
 from controlbank.readers.pzfx import read_pzfx
 from controlbank.readers.uploads import MAX_MEGABYTES, Upload
+from controlbank.readers.words import UNCALCULATED
 
 MAX_UNPACKED_MEGABYTES = 300
 
 _SEPARATORS = "\t;|, "  # In a tie the first wins, as commas and spaces also occur within values.
 _USUAL_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BARE_FORMULA = re.compile(rb'(?<!t="str")><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
@@ -70,12 +74,14 @@ def _read_workbook(upload: Upload) -> list[Sheet]:
     import openpyxl  # Slow to import, and most files are text.
 
     try:
-        _check_unpacked(upload)
+        has_bare_formulas = any(map(_BARE_FORMULA.search, _unpack(upload)))
         with warnings.catch_warnings(action="ignore"):  # They are about styles, which are not read.
-            book = openpyxl.load_workbook(io.BytesIO(upload.content), read_only=True, data_only=True)
+            load = partial(openpyxl.load_workbook, io.BytesIO(upload.content), read_only=True)
+            book, formulas = load(data_only=True), load() if has_bare_formulas else None
             sheets: list[Sheet] = []
             for worksheet in book.worksheets:
-                sheets.append(Sheet.from_rows(upload.name, worksheet.title, _rows(worksheet)))
+                rows = _rows(worksheet, formulas and formulas[worksheet.title])
+                sheets.append(Sheet.from_rows(upload.name, worksheet.title, rows))
                 check_size(upload.name, sum(len(s.cells) for s in sheets), sum(s.cells.size for s in sheets))
             return sheets
     except InputError:
@@ -84,19 +90,25 @@ def _read_workbook(upload: Upload) -> list[Sheet]:
         raise InputError(f"{upload.name} cannot be opened as an .xlsx workbook: {error}") from error
 
 
-def _check_unpacked(upload: Upload) -> None:
-    """Counting tags takes a second where parsing them would take a minute."""
+def _unpack(upload: Upload) -> list[bytes]:
+    """Each sheet's XML, if within the limits. Counting tags takes a second where parsing them takes a minute."""
     with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_MEGABYTES * 10**6:
             raise InputError(f"{upload.name} unpacks to over the limit of {MAX_UNPACKED_MEGABYTES} MB. Save it as CSV.")
         sheets = [archive.read(part) for part in archive.infolist() if "worksheets/" in part.filename]
     check_size(upload.name, *(sum(xml.count(tag) for xml in sheets) for tag in (b"<row", b"<c")))
+    return sheets
 
 
-def _rows(worksheet: Any) -> Iterator[list[Any]]:
-    worksheet.reset_dimensions()  # Some programs record a size that leaves rows out.
-    for values in worksheet.values:
+def _rows(worksheet: Any, formulas: Any) -> Iterator[list[Any]]:
+    """A formula that a script wrote, and no spreadsheet has calculated, would otherwise pass for a blank."""
+    for sheet in filter(None, (worksheet, formulas)):
+        sheet.reset_dimensions()  # Some programs record a size that leaves rows out.
+    for values, sources in zip(worksheet.values, formulas.values if formulas else repeat(()), strict=False):
         row = [str(value) if isinstance(value, bool) else value for value in values]  # Or True would be 1.
+        for column, source in enumerate(sources):
+            if row[column] is None and source is not None:
+                row[column] = UNCALCULATED
         while row and row[-1] is None:
             row.pop()
         yield row

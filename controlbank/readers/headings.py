@@ -13,15 +13,16 @@ HEADER_SEARCH_ROWS = 100
 
 # Each field's usual headings, the likeliest first, as `simplify` spells them.
 FIELDS = {
-    "study_id": "studyid study studyname studynumber studyno studycode experimentid experiment",
-    "treatment": "treatment treatments treatmentgroup treatmentarm treatmentname arm arms groupname group groups "
-    "groupid groupno groupnumber grp trt tx drug compound therapy condition cohort",
+    "study_id": "studyid study studyname studynumber studyno studycode experimentid experiment "
+    "experimentno experimentnumber experimentname exp expid expno",
+    "treatment": "treatment treatments treatmentgroup treatmentarm treatmentname testarticle arm arms "
+    "groupname group groups groupid groupno groupnumber grp trt tx drug compound therapy condition cohort",
     "animal_id": "animalid mouseid animal mouse animalnumber animalno mousenumber mouseno animals mice miceid "
     "eartag earmark ratid rat subjectid subject id",
     "tumour": "flank side tumourside tumoursite tumourlocation tumourid tumourno tumournumber tumour site location",
-    "day": "day days studyday studydays dayno time times timepoint dpi",
+    "day": "day days studyday studydays dayno dpi treatmentday dosingday dayselapsed elapseddays time times timepoint",
     "date": "date dates measurementdate observationdate datemeasured datetime",
-    "tumour_volume": "tumourvolume tumourvolumes tumourvol volume volumes vol tv tumoursize v",
+    "tumour_volume": "tumourvolume tumourvolumes tumourvol tv tumoursize volume volumes vol v",
     "length": "length tumourlength long longaxis longdiameter l",
     "width": "width tumourwidth short shortaxis shortdiameter w",
     "height": "height tumourheight depth h",
@@ -33,7 +34,10 @@ FIELDS = {
     "cell_line": "cellline pdxmodel modelid model",
     "dosing_start_day": "dosingstartday dosingstart",
     "day_zero_date": "dayzerodate day0date",
-    "dose": "dose dosemgkg doselevel",
+    "dose": "dose doselevel dosage",
+    "mark": "mark",
+    "excluded": "excluded exclude",
+    "fate_day": "fateday dayofdeath deathday",
     "cage": "cage cageid cageno cagenumber",
 }
 CALLIPERS = ("length", "width", "height")
@@ -63,16 +67,20 @@ _DAYS_SINCE = re.compile(
     r"(study|time)?(days?|time)(post|after|since|from|of|on)(?!.*(death|birth|sac|euth|week|hour))"
 )
 _NUMBER = r"-?\d{1,4}(?:[.,]\d+)?"
-DAY_LABEL = re.compile(rf"(?<![^\W\d])(?:(?:study )?(?:day|d|x)[ .:]?({_NUMBER})|({_NUMBER}) ?(?:days?|d))(?![\w/])")
+DAY_LABEL = re.compile(
+    rf"(?<![^\W\d])(?:(?:study |pg-?)?(?:day|d|x)[ .:]?\+?({_NUMBER})|({_NUMBER}) ?(?:days?|d))(?![\w/])"
+)
 _DATE_WITHIN = re.compile(r"\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}")
 _REMARK = re.compile(r"\([^%()]*\)")  # As in "Day 0 (first dose)".
 _SIDE = re.compile(r"\b(left|right|[lr]f?)\b( flank| side)?|\btumour ?([1-4ab])\b")
 _NAMED_SIDE = re.compile(r"\b(?:left|right)\b(?: flank| side)?|(?<=\btv[- ])[lr]f?\b", re.IGNORECASE)
 _TOPICS = {
     DERIVED: r"relative|normali[sz]ed|change|fold|percent(age)?|rtv|tgi|t/c|means?|averages?|medians?|sem|summary"
-    r"|stat(istic)?s|graphs?|charts?|plots?|survival|(tumou?r|spleen|organ|liver) weights?",
-    "body_weight": r"(body ?|mouse |animal )?weights?|bw",
-    "tumour_volume": r"(tumou?r ?)?(volumes?|sizes?)|tv",
+    r"|stat(istic)?s|graphs?|charts?|plots?|survival|(tumou?r|spleen|organ|liver) weights?"
+    r"|fig(ure)?s?|clinical|scores?|obs(ervations?)?|temperatures?|dos(e|ing) volumes?|weight loss"
+    r"|(?<=%)(bw|tv)|(?<=% )(bw|tv)|(bw|tv)(?= ?%)",
+    "body_weight": r"(?<!kg )(?<!kg body )((body ?|mouse |animal )?(weights?|wts?)|b\.?ws?)",
+    "tumour_volume": r"(tumou?r ?)?(volumes?|sizes?)|tv|tumou?r (measurements?|growth|burden)",
     "fate": r"mortality|(?<=data )mo|fates?",
     "length": r"(tumou?r )?lengths?",
     "width": r"(tumou?r )?widths?",
@@ -147,6 +155,10 @@ def count_known(cells: Iterable[Any]) -> int:
     return len({named.field for cell in words if (named := _read_name(simplify(cell[:100])))} - {""})
 
 
+def is_of_areas(cell: Any) -> bool:
+    return isinstance(cell, str) and bool(re.search(r"tumour area|\bmm2\b", fold(cell))) and not read_title(cell).topic
+
+
 def is_bare_number(cell: Any) -> bool:
     return isinstance(cell, int | float) or bool(re.fullmatch(r"[-+−]?\d+([.,]\d*)?([eE][-+]?\d+)?", str(cell)))
 
@@ -187,7 +199,9 @@ def _read_name(name: str) -> Heading | None:
             field, rank = "tumour_volume", len(_KNOWN)
         if units in _UNITS_OF.get(field, ()):
             return Heading(field, rank, units=units)
-    return Heading("day", len(_KNOWN)) if _DAYS_SINCE.match(name) else None
+    if re.fullmatch(r"dose(mg|μg|ug|mcg|mpk|gy|iu)(per)?(kg|mouse)?", name):
+        return Heading("dose")
+    return Heading("day", FIELDS["day"].split().index("dpi")) if _DAYS_SINCE.match(name) else None
 
 
 def name_side(label: str) -> str:
@@ -205,5 +219,5 @@ def read_title(cell: Any) -> Title:
         topic=topics[0] if len(topics) == 1 or DERIVED in topics else "",
         tumour=name_side(side[0].split()[0]) if side else "",
         units=f"{unit[1].lower()}3" if unit and unit[1] else "",
-        rest=as_text(cell) if rest == text else as_text(rest).strip(" -–:,;"),
+        rest=as_text(cell) if rest == text else as_text(rest).strip(" -–:,;."),
     )

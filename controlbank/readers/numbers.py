@@ -12,7 +12,7 @@ from controlbank.errors import QuestionError
 from controlbank.readers.cells import Sheet
 
 _MISSING = frozenset(
-    ["", "not measured", *"na n/a n.a. nan null none nd n.d. nm missing - -- – — .".split()]  # noqa: SIM905
+    ["", "not measured", *"na n/a n.a. nan null none nd n.d. nm n.m. missing - -- – — .".split()]  # noqa: SIM905
 )
 _EXPONENT = r"([eE][+-]?\d+)?"
 _GROUPED = r"[1-9]\d{{0,2}}([{} '’]\d{{3}})+"

@@ -1,5 +1,6 @@
 """Lay out each table of a GraphPad Prism file as Prism shows it: days down, and a column per animal."""
 
+import re
 from itertools import zip_longest
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
@@ -11,6 +12,7 @@ from controlbank.readers.cells import Sheet, as_text
 from controlbank.readers.uploads import Upload
 
 MAX_PRISM_MEGABYTES = 30  # Its XML takes some twenty times that in memory.
+_NOT_DAYS = r"^(?!.*day).*\b(weeks?|hours?|months?|dose|log|conc)"
 
 
 def read_pzfx(upload: Upload) -> list[Sheet]:
@@ -41,8 +43,9 @@ def _columns(table: Element) -> list[list[Any]]:
     if not found:
         return [["A table with no days"]]
     times = found[0].findall("{*}Subcolumn[1]/{*}d")
-    heading = "Date" if is_dated else _text(found[0].find("{*}Title"))
-    columns: list[list[Any]] = [[heading or "Day", "", *map(_text, times)]]
+    title = _text(found[0].find("{*}Title"))
+    heading = "Date" if is_dated else title if re.search(_NOT_DAYS, title, re.IGNORECASE) else "Day"
+    columns: list[list[Any]] = [[heading, "", *map(_text, times)]]
     struck_rows = {row for row, time in enumerate(times) if time.get("Excluded") == "1"}
     ids = [list(map(_text, titles)) for titles in table.findall("{*}SubColumnTitles/{*}Subcolumn")]
     for number, arm in enumerate(table.findall("{*}YColumn")):
@@ -51,7 +54,8 @@ def _columns(table: Element) -> list[list[Any]]:
             animal_id = "".join(ids[position][own : own + 1]) if position < len(ids) else ""
             values = [_value(cell, row in struck_rows) for row, cell in enumerate(animal.findall("{*}d"))]
             name = _text(arm.find("{*}Title")) or f"Group {number + 1}"
-            columns.append([name, animal_id or str(position + 1), *values])
+            has_replicates = table.find("{*}YColumn/{*}Subcolumn[2]") is not None
+            columns.append([name, animal_id or (str(position + 1) if has_replicates else ""), *values])
     return columns
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Any
@@ -21,10 +22,12 @@ from controlbank.readers.words import EXCEL_ERRORS, read_words
 from controlbank.vocabulary import READING_CHOICES
 
 _IDENTIFIERS = ("study_id", "treatment", "animal_id")
-_DESCRIPTIONS = ("tumour", "tumour_model", "cell_line", "dose", "cage", "fate", "units")
+_DESCRIPTIONS = ("tumour", "tumour_model", "cell_line", "dose", "cage", "fate", "units", "section", "group_number")
 _SIZES = ("tumour_volume", *CALLIPERS)
+_DAY_AND_MONTH = re.compile(r"([0-2]?[1-9]|[123]0|31)\.(0[1-9]|1[0-2])")
 _MAX_DAY = 10_000
 _MOST_FAULTS = 5
+_YES = ("true", "yes", "y", "x", "1", "excluded")
 
 
 def read_values(entries: Entries, choices: Choices) -> tuple[pd.DataFrame, list[str]]:
@@ -63,8 +66,12 @@ class _Reader:
         self._refuse(measured & ~is_timed, "day" if "day" in cells else "date", "is blank.")
         if self.entries.block.layout == "long":
             self._note("the rows with no value", is_named & is_timed & ~says_something)
-        if "dosing_start_day" in cells:
-            columns["dosing_start_day"] = self._read_numbers("dosing_start_day", cells["dosing_start_day"], measured)
+        for name in cells.keys() & {"dosing_start_day", "fate_day"}:
+            columns[name] = self._read_numbers(name, cells[name], measured & (name != "fate_day"))
+        if "excluded" in cells:
+            columns["excluded"] = each(lambda cell: fold(cell) in _YES, cells["excluded"], bool)
+        if "mark" in cells:
+            self.marks = np.where(each(("<", ">", "*").__contains__, cells["mark"], bool), cells["mark"], self.marks)
         if faults := [fault for _, fault in sorted(self.faults.values())]:
             raise InputError("\n".join(faults[:_MOST_FAULTS] + ["There are more."] * (len(faults) > _MOST_FAULTS)))
         self._settle_errors()
@@ -156,11 +163,15 @@ class _Reader:
         dated: dict[str, str] = {name: name for name in ("date", "day_zero_date") if name in cells}
         if "day" in cells:
             distinct = [cell for cell in pd.unique(cells["day"][needed]) if not is_missing(cell)]
+            if distinct[1:] and all(_DAY_AND_MONTH.fullmatch(str(cell)) for cell in distinct):
+                cells = cells | {"day": each(lambda cell: f"{cell}." if cell else "", cells["day"])}
+                self.entries, distinct = replace(self.entries, cells=cells), [f"{cell}." for cell in distinct]
             if distinct and "date" not in cells and all(map(is_date, distinct)):
                 dated["date"] = "day"
             else:
                 times["day"] = self._read_numbers("day", _without_day_labels(cells["day"]), needed)
                 too_late = np.abs(times["day"]) > _MAX_DAY
+                too_late |= each(lambda cell: bool(re.fullmatch(r"0\d{3}", str(cell))), cells["day"], bool)
                 self._refuse(too_late, "day", "is {}. It must count days, not be a date.", cells["day"])
         for name, field in dated.items():
             # Beside a day, a date only tells when day 0 was, which is not worth a question.
@@ -215,9 +226,10 @@ def _as_description(cell: Any) -> str:
 
 
 def _without_day_labels(cells: Cells) -> Cells:
-    """Turn "Day 7" into "7". In "Day-7", the hyphen is a minus only if some other day has none."""
+    """Turn "Day 7" into "7". In "Day-7", the hyphen is a minus unless time would then run backwards."""
     labels = {cell: DAY_LABEL.fullmatch(fold(cell)) for cell in pd.unique(cells) if isinstance(cell, str) and cell}
     days = {cell: found[1] or found[2] for cell, found in labels.items() if found}
-    if len(days) > 1 and all(day.startswith("-") for day in days.values()):
-        days = {cell: day[1:] for cell, day in days.items()}
+    numbers = [float(day.replace(",", ".")) for day in days.values()]
+    if numbers[1:] and max(numbers) <= 0 and numbers[0] > numbers[-1]:
+        days = {cell: day.lstrip("-") for cell, day in days.items()}
     return each(lambda cell: days.get(cell, cell), cells) if days else cells

@@ -8,6 +8,7 @@ from controlbank.readers.cells import as_text, fold
 from controlbank.readers.numbers import is_missing
 
 EXCEL_ERRORS = frozenset({"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"})
+UNCALCULATED = "#FORMULA-NEVER-CALCULATED"
 STRUCK = "*"  # Prism's mark on a value that was excluded.
 
 _FATE = re.compile(
@@ -15,6 +16,7 @@ _FATE = re.compile(
     r"|moribund|end ?point|harvested|taken down)\b|[†✝]"
 )
 _NO_TUMOUR = re.compile(r"no tumour|tumour[- ]free|no(t|n-?) ?palpable")
+_HOLDS_A_VOLUME = re.compile(r"^\d|mm3|(?<![\d/.-])(?<!d)(?<!day )\d{3,4}(?![\d/-])")
 _BOUND = re.compile(r"([<≤>≥])=? ?(.+)")
 _TOO_NARROW = re.compile(r"#{3,}")  # What Excel saves of a column that is too narrow.
 
@@ -34,7 +36,7 @@ def read_words(cell: Any, *, may_be_struck: bool) -> Meaning | None:
     text, folded = as_text(cell), fold(cell)
     if is_missing(text) or folded == "x":
         return Meaning()
-    if text in EXCEL_ERRORS or _TOO_NARROW.fullmatch(text):
+    if text in EXCEL_ERRORS or text == UNCALCULATED or _TOO_NARROW.fullmatch(text):
         return Meaning(is_error=True)
     if bound := _BOUND.fullmatch(folded):
         return Meaning(bound[2], "<" if bound[1] in "<≤" else ">")
@@ -43,7 +45,7 @@ def read_words(cell: Any, *, may_be_struck: bool) -> Meaning | None:
     if _NO_TUMOUR.fullmatch(folded):
         return Meaning(0)
     # "850 (culled)" also holds a volume, which must not be lost in silence.
-    return Meaning(fate=text) if mentions_a_fate(text) and not folded[:1].isdigit() else None
+    return Meaning(fate=text) if mentions_a_fate(text) and not _HOLDS_A_VOLUME.search(folded) else None
 
 
 def mentions_a_fate(text: str) -> bool:

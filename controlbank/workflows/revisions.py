@@ -33,7 +33,7 @@ class RowChanges:
 
     def __str__(self) -> str:
         if self.table.empty and not self.renamed:
-            return "the same volumes, with other weights, fates or marks"
+            return "the same volumes, with other weights or fates"
         renamed = f"; {len(self.renamed)} animals with a new arm or id" if self.renamed else ""
         return f"{self.added} measurements added, {self.changed} changed and {self.removed} removed{renamed}"
 
@@ -55,14 +55,18 @@ class RowChanges:
 
 
 def compare_rows(before: pd.DataFrame, after: pd.DataFrame) -> RowChanges:
-    """Both have the columns treatment, animal_id, tumour, day, tumour_volume, length and width."""
+    """Both have the columns treatment, animal_id, tumour, day, tumour_volume, length, width and mark."""
     renamed = _find_renamed(before, after)
     names = [renamed.get(animal, animal) for animal in _animals(before)]
     before = before.assign(treatment=[name[0] for name in names], animal_id=[name[1] for name in names])
     rows = before.merge(after, how="outer", on=[*_ANIMAL, "tumour", "day"])
     old, new = rows["tumour_volume_x"], rows["tumour_volume_y"]
     same_callipers = (rows["length_x"] == rows["length_y"]) & (rows["width_x"] == rows["width_y"])
-    kinds = {"changed": old.notna() & new.notna() & (old != new), "removed": new.isna(), "added": old.isna()}
+    kinds = {
+        "changed": old.notna() & new.notna() & ((old != new) | (rows["mark_x"] != rows["mark_y"])),
+        "removed": new.isna(),
+        "added": old.isna(),
+    }
     table = rows[[*_ANIMAL, "tumour", "day"]].assign(before=old, after=new)
     return RowChanges(
         table=pd.concat([table[chosen].assign(change=kind) for kind, chosen in kinds.items()], ignore_index=True),

@@ -113,14 +113,37 @@ def test_weights_and_fates_are_kept_and_never_dropped_unasked(bank):
     assert (first["body_weight"], first["fate"], first["fate_day"]) == (20.5, "dead", 7)
     assert controlbank.read_weights(bank)["body_weight"].tolist() == [20.5, 19]
     with pytest.raises(QuestionError, match="lacks its body weights"):
-        controlbank.import_files(bank, volumes)
+        controlbank.import_files(bank, Upload("S.csv", volumes.content.replace(b"440", b"445")))
+
+
+def test_an_export_imports_as_it_was(bank, tmp_path):
+    content = b"Day,Vehicle,,Drug,\n0,100,110,90,95\n3,200,220*,80,dead\n7,400,>2000,<15,\n"
+    controlbank.import_files(bank, Upload("S.csv", content))
+    controlbank.exclude(bank, "S", treatment="Drug", animal_id="1", day=0, reason="Typo")
+    controlbank.write_table(exported := controlbank.read_measurements(bank), tmp_path / "all.csv")
+    assert controlbank.import_files(bank, tmp_path / "all.csv").outcomes[0].status == "unchanged"
+    controlbank.import_files(other := controlbank.open_bank(tmp_path / "other.duckdb"), tmp_path / "all.csv")
+    pd.testing.assert_frame_equal(controlbank.read_measurements(other), exported)
+
+
+def test_different_studies_are_never_taken_for_one(bank):
+    def callipers(name, *sizes):
+        return Upload(
+            name, as_csv([["arm", "id", "day", "L", "W"], *(["A", n, 0, *s] for n, s in enumerate(sizes))]).encode()
+        )
+
+    files = [callipers("A.csv", (5, 4), (6, 4), (7, 5), (8, 5)), callipers("B.csv", (8, 6), (7, 6), (6, 5), (5, 5))]
+    assert len(controlbank.import_files(bank, files).outcomes) == 2
+    named = [Upload(f"{name}.csv", f"study,arm,id,0,3\n{name},A,{name},90,99\n".encode()) for name in "ST"]
+    with pytest.raises(InputError, match="hold the studies S, T"):
+        controlbank.import_files(bank, named, study_id="S")
 
 
 def test_what_was_excluded_in_prism_stays_excluded_until_that_is_undone(bank):
     text = "Day,Control,Control\n0,100,110\n3,2000*,220\n"
     controlbank.import_files(bank, Upload("S.csv", text.encode()))
     [exclusion] = controlbank.list_exclusions(bank)
-    assert (exclusion.description, exclusion.reason) == ("animal 1 (Control) on day 3", "Excluded in Prism")
+    assert (exclusion.description, exclusion.reason) == ("animal 1 (Control) on day 3", "Excluded in the file")
     controlbank.undo_exclusion(bank, exclusion.id)
     controlbank.import_files(bank, Upload("S.csv", f"{text}7,400,440\n".encode()))
     assert controlbank.list_exclusions(bank) == []

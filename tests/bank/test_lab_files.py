@@ -38,6 +38,29 @@ WRITTEN_AS = {
     "a row number": "," + WIDE.replace("\n", "\n{},", 4).format(1, 2, 3, 4) + ",Total,6,395,585,985\n",
     "days last": "Drug,Drug,Vehicle,Vehicle,Day\n95,90,110,100,0\n85,80,220,200,3\n75,70,440,400,7\n",
     "a row of dashes": "Day,Vehicle,Vehicle,Drug,Drug\n(days),-,-,-,-\n" + DOWN,
+    "days with prefixes": "Group,Mouse,PG-D0,D+3,7 d\n" + BODY,
+    "days with some hyphens": "Group,Mouse,D0,D-3,D-7\n" + BODY,
+    "an unknown heading for the days": "Tag,Vehicle,,Drug,\n,1,2,1,2\n" + DOWN,
+    "a missing id": "Day,Vehicle,,Drug,\n,1,,3,4\n" + DOWN,
+    "a title over numbered headings": ",Study 12\nDay,Vehicle 1,Vehicle 2,Drug 1,Drug 2\n" + DOWN,
+    "subtitles": f"Study 12\nVehicle\nCage 1\nDosed daily\nID,0,3,7\n{VEHICLE}\n"
+    f"Drug\nCage 2\nDosed daily\nID,0,3,7\n{DRUG}",
+    "a footnote": f"ID,0,3,7\nVehicle\n1,100,200,400\n* ulcerated\n2,110,220,440\nDrug\n{DRUG}",
+    "other summaries": WIDE + "".join(f",{name},5,5,5\n" for name in ("n=", "Ave", "SE", "St. Dev.", "No. of mice")),
+    "means under the blocks": f"Vehicle\nID,0,3,7\n{VEHICLE}\nDrug\nID,0,3,7\n{DRUG}\n"
+    ",0,3,7\nVehicle,105,210,420\nDrug,92,82,72",
+    "weights first": "Body Wt (g)\n" + WEIGHTS + "\nTumor measurements\n" + WIDE,
+    "weights in percent": workbook({"TV": grid(WIDE), "B.W.": grid(WEIGHTS), "BW%": grid(WIDE)}),
+    "a workbook for each arm": {
+        "Vehicle.xlsx": workbook(Sheet1=grid("ID,0,3,7\n" + VEHICLE)),
+        "Drug.xlsx": workbook(Data=grid("ID,0,3,7\n" + DRUG)),
+    },
+    "a header that changes": "Group,Mouse,Day,Volume,Weight\n"
+    + "".join("{},{},{},{},20\n".format(*row) for row in ROWS[:6])
+    + "Group,Mouse,Day,Weight,Volume\n"
+    + "".join("{},{},{},20,{}\n".format(*row) for row in ROWS[6:]),
+    "visits and dosing volumes": "Group,Mouse,Timepoint,Days post implant,Volume (uL),Tumor size (mm3)\n"
+    + "".join("{},{},1,{},200,{}\n".format(*row) for row in ROWS),
     "days from R": "Group,Mouse,X0,X3,X7\n" + BODY,
     "measure and day in one heading": "Group,Mouse,TV_D0,TV_D3,Volume day 7 (mm3)\n" + BODY,
     "a banner over the days": ",,Days after implant,,\n" + WIDE,
@@ -103,6 +126,14 @@ FAULTS = {
     "a heading among the days": (WIDE.replace(",3,", ",mid,"), "row 1, column D: “mid” stands among the days"),
     "a baseline with no day": (WIDE.replace(",0,", ",Baseline,"), "column C: “Baseline” stands among the days"),
     "a last day with no heading": (WIDE.replace(",7", ",", 1), "row 2: it has 5 cells|column E"),
+    "a fate with a volume": (WIDE.replace("440", "sac 1850"), "“sac 1850”"),
+    "a formula that was never calculated": (workbook(Data=grid(WIDE.replace("220", "=2*110"))), "NEVER-CALCULATED"),
+    "areas": ("Tumor area (mm2)\n" + WIDE, "holds areas"),
+    "no ids at all": ("Group,Mouse,Day,Volume\nVehicle,,0,100\n", "row 2: Mouse is blank"),
+    "dates without marks": (WIDE.replace("0,3,7", "0313,0316,0320"), "not be a date"),
+    "days and months": (WIDE.replace("0,3,7", "13.03,16.03,20.03"), "dates with no year, such as 13 Mar"),
+    "weeks down": ("Weeks,Vehicle,,Drug,\n" + DOWN, "time is in “Weeks”"),
+    "weeks as a unit": ("Group,Mouse,Time,Volume\n,,weeks,mm3\nA,1,1,90\n", "time is in “weeks”"),
     "weeks": (",,Weeks,,\n" + WIDE, "row 1, column C: time is in “Weeks”"),
     "two rows of days": (",Day,10,13,17\n" + WIDE, "both hold days"),
     "no id": (WIDE + "Drug,,92,82,72\n", "row 6, column B: animal_id is blank"),
@@ -125,6 +156,43 @@ FAULTS = {
 def test_a_fault_is_named_with_its_place(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "arm",
+    ["Heat-killed Listeria", "Std of care", "Drug SD", "Drug 10 mg/kg body weight", "Drug 10 mg/kg" + " and more" * 6],
+)
+def test_an_arm_keeps_its_animals_whatever_its_name(arm):
+    expected = sorted([arm if row[0] == "Drug" else row[0], *row[1:]] for row in ROWS)
+    assert read(f"Vehicle\nID,0,3,7\n{VEHICLE}\n{arm}\nID,0,3,7\n{DRUG}") == expected
+    assert read(f"Day,Vehicle,,{arm},\n{DOWN}") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "arms"),
+    [
+        (
+            f"Group 1,Vehicle,PO,QD\nID,0,3,7\n{VEHICLE}\nGroup 2,Y,PO,QD\nID,0,3,7\n{DRUG}",
+            ["Group 1 Vehicle PO QD", "Group 2 Y PO QD"],
+        ),
+        ("Group,ID,0,3\nG1,1,90,99\nPBS,2,90,99\n,3,90,99\nG2,4,90,99\nX,5,90,99\n,6,90,99\n", ["G1 PBS", "G2 X"]),
+        (
+            "Group,Treatment,ID,0,3\n1,PBS,1,90,99\n2,PBS,2,90,99\n3,X,3,90,99\n4,X,4,90,99\n",
+            ["PBS", "X (group 3)", "X (group 4)"],
+        ),
+    ],
+)
+def test_an_arm_s_name_may_take_several_cells(content, arms):
+    assert drafts_of(content)[0][0].arms == arms
+
+
+def test_titled_tables_with_the_same_arms_are_studies_unless_they_carry_on():
+    assert [draft.study_id for draft in drafts_of(f"CT26\n{WIDE}\nMC38\n{WIDE}")[0]] == ["lab CT26", "lab MC38"]
+    assert len(drafts_of(f"Week 1\n{WIDE}\nWeek 2\nGroup,Mouse,10,14,17\n{BODY}")[0]) == 1
+
+
+def test_an_animal_marked_n_is_not_a_count():
+    assert len(read("Group,ID,0,3\nA,L,90,99\nA,N,100,120\nA,Mean,95,110\nA,n,2,2\n")) == 4
 
 
 def test_numbers_that_could_be_days_or_ids_are_asked_about():

@@ -49,6 +49,11 @@ def test_lengths_find_their_widths(content):
     assert read(content) == [["A", "1", 0, 180], ["A", "1", 3, 600]]
 
 
+def test_a_formula_s_zero_beside_blank_callipers_is_no_measurement():
+    content = "arm,id,day,L,W,Volume\nA,1,0,8,5,100\nA,1,3,,,0\nA,1,7,12,7,294\nA,2,0,,,0\n"
+    assert read(content) == [["A", "1", 0, 100], ["A", "1", 7, 294]]
+
+
 def dated(*dates):
     return "arm;id;date;volume\n" + "".join(f"A;1;{when};100\n" for when in dates)
 
@@ -153,6 +158,7 @@ def test_ids_that_end_in_a_side_may_be_ear_marks():
     with pytest.raises(QuestionError, match="--sides animals"):
         read(content)
     assert drafts_of(content, sides="animals")[0][0].record["animals"] == 2
+    assert drafts_of(content + "A,2,80,90\n", sides="tumours")[0][0].record["animals"] == 2
     assert drafts_of(content + "A,1N,80,90\n")[0][0].record["animals"] == 3
 
 

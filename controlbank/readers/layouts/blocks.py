@@ -4,16 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 from controlbank.readers.cells import Sheet, as_text, fold
 from controlbank.readers.headings import CALLIPERS, MEASURES, Heading
 
 _STATISTIC = re.compile(
-    r"\b(means?|averages?|avg|medians?|s\.?e\.?m|stdev\w*|std|standard (dev|err)\w*|tgi|t/c|p.?values?)\b"
-    r"|^(group |grand |sub)?(totals?|sum):?$|(^| )s\.?d\.?$"
+    r"\b((geo)?mean(s|tv)?|averages?|avg|medians?|s\.?e\.?m|(st|std|standard)\.? ?(dev|err)\w*|tgi|t/c|p.?values?)\b"
+    r"|^((group |grand |sub)?totals?|sum|ave|mittelwert|moyenne"
+    r"|s\.?d|s\.e|std|error|m(in|ax)imum|rtv|n ?=.*|(no\.?|number) of \w+)[.:]?$"
 )
-_STATISTIC_OR_EAR_MARK = ("n", "se", "count", "min", "max", "cv")
+_STATISTIC_OR_NAME = re.compile(r"n|count|min|max|cv|(.* )?(s\.?d\.?|se|std)")
+_OTHER_TIME_UNITS = re.compile(r"(time)?\W*(in )?(weeks|wks?|hours?|months?|week\W*$)")
 _ONLY_ONE = ("study_id", "treatment", "animal_id", "day", *MEASURES)
 
 
@@ -57,7 +60,13 @@ def is_statistic(cell: Any) -> bool:
 
 def may_be_statistic(cell: Any) -> bool:
     """These are statistics only beside others."""
-    return fold(cell) in _STATISTIC_OR_EAR_MARK
+    return bool(_STATISTIC_OR_NAME.fullmatch(fold(cell)))
+
+
+def refuse_other_time_units(sheet: Sheet, rows: Iterable[int], columns: Iterable[int]) -> None:
+    for row, column in product(rows, columns):
+        if _OTHER_TIME_UNITS.match(fold(cell := sheet.cells[row, column])):
+            raise sheet.error(row, f"time is in “{as_text(cell)}”. Convert it to days.", column)
 
 
 def likeliest(sheet: Sheet, row: int, headings: Mapping[int, Heading]) -> dict[tuple[str, str], int]:
@@ -73,6 +82,8 @@ def likeliest(sheet: Sheet, row: int, headings: Mapping[int, Heading]) -> dict[t
         if best != column and rank(best) == rank(column) and heading.field in _ONLY_ONE:
             name = as_text(sheet.cells[row, column]) or heading.field
             raise sheet.error(row, f"2 columns are headed “{name}”, and one is needed.", column)
+        if best != column and heading.field == "treatment" and fold(sheet.cells[row, column]).startswith("gr"):
+            found.setdefault(("group_number", ""), column)
     return found
 
 

@@ -9,17 +9,18 @@ import pandas as pd
 
 from analysis.arrays import Integers
 from controlbank.errors import InputError, name_some
-from controlbank.readers.cells import Cells, Mask, Sheet, each, fill_forward, simplify
-from controlbank.readers.headings import DERIVED, MEASURES, is_bare_number, read_heading, read_title
+from controlbank.readers.cells import Cells, Mask, Sheet, as_text, each, fill_forward, simplify
+from controlbank.readers.headings import DERIVED, MEASURES, is_bare_number, is_of_areas, read_heading, read_title
 from controlbank.readers.layouts.blocks import Block, Series, is_statistic, may_be_statistic
 from controlbank.readers.layouts.labels import Context, read_labels
 
-_MERGED_DOWN = ("study_id", "treatment", "tumour_model", "cell_line", "dose", "cage")
+_MERGED_DOWN = ("study_id", "treatment", "tumour_model", "cell_line", "dose", "cage", "group_number")
 _NEVER_A_NAME = ("total", "grandtotal", "mean", "average", "median")
+_MOST_ANIMALS = 40
 _LEAST_BLANK_IF_MERGED = 0.25
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entries:
     """An entry is on one of `rows`, in one of `series`. Its `topic` says what a plain `value` measures."""
 
@@ -53,8 +54,10 @@ class Entries:
 
 
 def list_entries(sheet: Sheet, blocks: list[Block]) -> Entries | None:
-    """None if the sheet holds only means."""
+    """None if the sheet holds only means, or areas."""
     contexts = read_labels(sheet, blocks)
+    if any(map(is_of_areas, [sheet.name, *sheet.cells[: blocks[0].header.stop].flat])) and blocks[0].layout != "long":
+        return None
     label_rows = np.fromiter(contexts, np.int64)
     said = {name: np.array([getattr(c, name) for c in contexts.values()], object) for name in vars(Context())}
     series: list[tuple[Block, Series]] = []
@@ -67,7 +70,11 @@ def list_entries(sheet: Sheet, blocks: list[Block]) -> Entries | None:
         keys = _read_keys(sheet, block, rows)
         context = np.searchsorted(label_rows, rows, side="right") - 1
         kept = label_rows[context] != rows
-        keys = {name: cells[context] for name, cells in said.items() if any(cells)} | keys
+        labelled = {name: cells[context] for name, cells in said.items() if any(cells)}
+        if "group" in labelled:
+            has_arms = "treatment" in keys or any("treatment" in its.given for its in block.series)
+            labelled["section" if has_arms else "treatment"] = labelled.pop("group")
+        keys = labelled | keys
         keys = {name: cells[kept] for name, cells in keys.items()}
         if block.series and (keys := _name_rows(block, keys)) is not None:
             parts.append(_melt(sheet, block, rows[kept], keys, len(series)))
@@ -115,7 +122,12 @@ def _is_summary(sheet: Sheet, block: Block, rows: Integers) -> Mask:
         summary |= each(lambda cell: simplify(cell) in _NEVER_A_NAME, sheet.cells[rows, block.keys[name]], bool)
     if "animal_id" in block.keys:
         summary |= each(lambda cell: "%" in str(cell), own, bool)
-    return summary | each(may_be_statistic, own, bool) if summary.any() else summary
+    # N may be an ear mark. It is a count if it follows another summary, or leads up to one with small numbers.
+    for position in np.flatnonzero(each(may_be_statistic, own, bool)):
+        numbers = [as_text(cell) for cell in sheet.cells[rows[position], block.value_columns] if cell != ""]
+        are_counts = all(number.isdecimal() and int(number) < _MOST_ANIMALS for number in numbers)
+        summary[position] = summary[position - 1 : position].any() or (are_counts and summary[position:][:4].any())
+    return summary
 
 
 def _read_keys(sheet: Sheet, block: Block, rows: Integers) -> dict[str, Cells]:
@@ -125,22 +137,38 @@ def _read_keys(sheet: Sheet, block: Block, rows: Integers) -> dict[str, Cells]:
     keys = {}
     for name, column in block.keys.items():
         cells, filled = sheet.cells[rows, column], sheet.filled[rows, column]
-        if not filled.any():
+        if not filled.any() and not (block.layout == "long" and name in ("animal_id", "day")):
             continue
         blanks = len(rows) - filled.sum()
         is_sparse = name in mergeable and blanks >= max(min(2, len(rows) / 2), _LEAST_BLANK_IF_MERGED * len(rows))
         is_merged = is_sparse and not (filled[1:] & (cells[1:] == cells[:-1])).any()
+        if is_merged and name == "treatment" and block.layout == "wide":
+            cells = _join_lines(cells)
         keys[name] = fill_forward(cells) if is_merged else cells
     if "measure" in keys:
-        topics = each(_topic_of_measure, keys.pop("measure"))
-        if set(topics) - {DERIVED, ""}:
-            keys["topic"] = topics
+        measures = keys.pop("measure")
+        if set(topics := each(_topic_of_measure, measures)) - {DERIVED, ""}:
+            units = each(lambda cell: read_heading(cell).units, measures)
+            is_of_volume = (units == "mm3") | (units == "cm3")
+            keys |= {"topic": topics, "calliper_units": units, "units": np.where(is_of_volume, units, "")}
     return keys
+
+
+def _join_lines(cells: Cells) -> Cells:
+    """Where every group's name runs on down its first rows, as "Group 1" above "Vehicle", make it one."""
+    edges = np.flatnonzero(np.diff(cells != "", prepend=False, append=False)).reshape(-1, 2)
+    if len(edges) < 2 or np.diff(edges).min() < 2:
+        return cells
+    joined = np.full(len(cells), "", object)
+    joined[edges[:, 0]] = [" ".join(map(as_text, cells[start:stop])) for start, stop in edges]
+    return joined
 
 
 def _topic_of_measure(cell: Any) -> str:
     field = read_heading(cell).field
-    return field if field in MEASURES and field != "value" else read_title(cell).topic or (DERIVED if cell else "")
+    if field in MEASURES and field != "value":
+        return field
+    return (not read_title(cell).rest and read_title(cell).topic) or (DERIVED if cell else "")
 
 
 def _name_rows(block: Block, keys: dict[str, Cells]) -> Any:

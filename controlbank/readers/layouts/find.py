@@ -44,7 +44,7 @@ def find_blocks(sheet: Sheet, glossary: Glossary, layout: str | None) -> list[Bl
                 if layout in (None, name) and (block := reader(sheet, row, glossary)):
                     if layout is None and name != "long":
                         block = _orient(sheet, row, block, glossary)
-                    return [block] if block.layout == "long" else _with_repeats(sheet, block, glossary)
+                    return _with_repeats(sheet, block, glossary)
     return []
 
 
@@ -107,10 +107,16 @@ def _as_days(cells: Cells) -> int:
 
 
 def _with_repeats(sheet: Sheet, first: Block, glossary: Glossary) -> list[Block]:
-    """Each later header is read for itself, as its days or its animals may differ."""
-    blocks, reader = [first], _BY_POSITION[first.layout]
+    """Each later header is read for itself, as its days, its animals or its columns may differ."""
+    blocks, reader = [first], (_BY_NAME | _BY_POSITION)[first.layout]
     for row in _rows_like_the_header(sheet, first):
-        if row >= blocks[-1].header.stop:
+        # Long files that were pasted together repeat the header thousands of times, with nothing between.
+        is_plain_repeat = (
+            first.layout == "long"
+            and sheet.filled[row - 1].sum() > 1
+            and (sheet.cells[row] == sheet.cells[blocks[-1].header.start]).all()
+        )
+        if row >= blocks[-1].header.stop and not is_plain_repeat:
             near = [line for line in (row, row - 1, row + 1) if blocks[-1].header.stop <= line < len(sheet.cells)]
             if block := next(filter(None, (reader(sheet, line, glossary) for line in near)), None):
                 blocks.append(block)
@@ -123,7 +129,7 @@ def _rows_like_the_header(sheet: Sheet, block: Block) -> list[int]:
     body = sheet.cells[block.header.stop :]
     alike = np.zeros(len(body), bool)
     for row in block.header:
-        for column in block.keys.values():
+        for column in [block.keys["animal_id"]] if block.layout == "long" else block.keys.values():
             if read_heading(heading := sheet.cells[row, column]).field:
                 alike |= each(simplify, body[:, column]) == simplify(heading)
         times = [column for column in block.value_columns if read_heading(sheet.cells[row, column]).is_time][:3]

@@ -1,8 +1,10 @@
 """Titles above a table and between its rows. They may name an arm, or say what was measured."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -11,17 +13,22 @@ from controlbank.readers.headings import DERIVED, TIMES, read_heading, read_titl
 from controlbank.readers.layouts.blocks import Block, is_statistic
 from controlbank.readers.words import is_entry, mentions_a_fate
 
-_MOST_CELLS = 3
+_MOST_CELLS = 6
 _MOST_WORDS = 12
 _NEAR = 3  # A label this many rows above a header is its title.
+_FOOTNOTE = re.compile(r"[*†(]|(notes?|nb|comments?|remarks?)\b", re.IGNORECASE)
+_CAGE = re.compile(r"cage\b", re.IGNORECASE)
 _NAMED_ARM = re.compile(r"(?:treatment|group|arm)(?: name)? ?[:=] ?(.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Context:
-    """What the sheet's name and the labels so far say of the rows that follow."""
+    """What the sheet's name and the labels so far say of the rows that follow.
 
-    treatment: str = ""
+    `group` is their arm or, if they name their own arms, the section of the sheet that they are in.
+    """
+
+    group: str = ""
     topic: str = ""
     tumour: str = ""
     units: str = ""
@@ -31,33 +38,72 @@ def read_labels(sheet: Sheet, blocks: list[Block]) -> dict[int, Context]:
     """The context from each label's row on. Row -1 has that of the sheet's name."""
     named = read_title(sheet.name or sheet.file_name.rpartition(".")[0])
     context = start = Context("", named.topic, named.tumour, named.units)
-    contexts, arms = {-1: context}, set[str]()
-    are_arms_certain = False
-    for row, text in sorted(_find_labels(sheet, blocks)):
-        is_title = any(0 <= block.header.start - row <= _NEAR for block in blocks) or row < blocks[0].header.start
-        title, stated = read_title(text), _NAMED_ARM.fullmatch(text)
-        is_remark = len(text.split()) > _MOST_WORDS or mentions_a_fate(text)
-        if not is_remark and _sets_topic(sheet, blocks, row, text, is_title):
-            context = Context(context.treatment, title.topic or context.topic, title.tumour, title.units)
-            start = context if not arms and context.topic != DERIVED else start
-        arm = stated[1] if stated else "" if title.topic == DERIVED else title.rest
-        if arm and not is_remark and "treatment" not in blocks[0].names:
-            # What followed the last arm's volumes, such as its weights, does not carry over to a new arm.
-            carries_over = arm in arms or title.topic or title.tumour or context.topic == start.topic
-            context = replace(context if carries_over else start, treatment=arm)
-            arms.add(arm)
-            are_arms_certain |= bool(stated) or row == blocks[0].header.stop
+    labels = dict(sorted(_find_labels(sheet, blocks)))
+    names, seen = _name_groups(sheet, blocks, labels), set[str]()
+    contexts = {-1: context}
+    for row, text in labels.items():
+        title = read_title(text)
+        if _sets_topic(sheet, blocks, row, text):
+            context = Context(context.group, title.topic or context.topic, title.tumour, title.units)
+            start = context if not seen and context.topic != DERIVED else start
+        if name := names.get(row):
+            # What followed the last group's volumes, such as its weights, does not carry over to a new group.
+            is_titled = any(read_title(labels.get(line, "")).topic for line in range(row - 1, row + 1))
+            context = replace(context if name in seen or is_titled or title.tumour else start, group=name)
+            seen.add(name)
         contexts[row] = context
-    firsts = [max(row for row in contexts if row < block.header.stop) for block in blocks]
-    last = np.flatnonzero(sheet.filled[:, blocks[-1].value_columns].any(axis=1)).max(initial=0)
-    governing = {*firsts, *(row for row in contexts if firsts[0] < row < last and row + 1 not in contexts)}
-    if are_arms_certain or len({contexts[row].treatment for row in governing} - {""}) > 1:
-        return contexts
-    return {row: replace(context, treatment="") for row, context in contexts.items()}
+    return contexts
 
 
-def _sets_topic(sheet: Sheet, blocks: list[Block], row: int, text: str, is_title: bool) -> bool:
+def _name_groups(sheet: Sheet, blocks: list[Block], labels: dict[int, str]) -> dict[int, str]:
+    """The group that starts at each label. A lone title above the first header is the table's, not a group's."""
+    runs = _runs_above_data(sheet, blocks, labels)
+    if len(runs) > 1 and runs[0][0] < blocks[0].header.start:  # Above the first group's name is the sheet's title.
+        runs[0] = runs[0][-max(len(run) for run in runs[1:]) :]
+    lines = [[name for row in run if (name := _as_name(labels[row]))] for run in runs]
+    counts = Counter(name for names in lines for name in set(names))
+    # A line that groups share, or that names a cage, is a subtitle.
+    own = [[name for name in names if counts[name] == 1 and not _CAGE.match(name)] or names for names in lines]
+    groups = {run[-1]: " ".join(names) for run, names in zip(runs, own, strict=True) if names}
+    if len(set(groups.values())) > 1:
+        return groups
+    stated = {row: found[1] for row, text in labels.items() if (found := _NAMED_ARM.fullmatch(text))}
+    return stated or {row: name for row, name in groups.items() if row == blocks[0].header.stop}
+
+
+def _runs_above_data(sheet: Sheet, blocks: list[Block], labels: dict[int, str]) -> list[list[int]]:
+    """The labels that stand together just before some rows of values, remarks aside."""
+    has_own_arms = (
+        "treatment" in blocks[0].keys and sheet.filled[blocks[0].header.stop :, blocks[0].keys["treatment"]].any()
+    )
+    headers = {row for block in blocks for row in block.header}
+    filled = np.flatnonzero(sheet.filled.any(axis=1))
+    runs: list[list[int]] = []
+    for _, numbered in groupby(enumerate(labels), key=lambda pair: pair[1] - pair[0]):
+        run = [row for _, row in numbered]
+        following = filled[np.searchsorted(filled, run[-1], side="right") :][:1].tolist()
+        if run[-1] in headers or (following and following[0] in headers):
+            runs.append([row for row in run if not _FOOTNOTE.match(labels[row])])
+        elif following and following[0] not in labels and not has_own_arms and run[0] > blocks[0].header.start:
+            runs.append([row for row in run if not (_is_remark(labels[row]) or _CAGE.match(labels[row]))])
+    return [run for run in runs if run]
+
+
+def _is_remark(text: str) -> bool:
+    is_of_an_animal = re.search(r"\b(mouse|mice|animal|found|on day)\b|#\d", text, re.IGNORECASE)
+    return bool(_FOOTNOTE.match(text) or (is_of_an_animal and (mentions_a_fate(text) or "on day" in text)))
+
+
+def _as_name(text: str) -> str:
+    title, stated = read_title(text), _NAMED_ARM.fullmatch(text)
+    return stated[1] if stated else "" if title.topic == DERIVED else title.rest
+
+
+def _sets_topic(sheet: Sheet, blocks: list[Block], row: int, text: str) -> bool:
     title = read_title(text)
+    is_title = row < blocks[0].header.start or any(0 <= block.header.start - row <= _NEAR for block in blocks)
+    if _is_remark(text) or len(text.split()) > _MOST_WORDS:
+        return False
     if title.topic != DERIVED:
         is_detail = re.search(r"[:=] ?\d", text)  # As in "Weight at start: 20 g".
         return bool(title.topic or title.tumour) and (not title.rest or (is_title and not is_detail))
@@ -89,7 +135,7 @@ def _labels_among(sheet: Sheet, block: Block, rows: np.ndarray, candidates: np.n
         row
         for row in rows[candidates].tolist()
         if not any(map(is_entry, filter(None, map(as_text, sheet.cells[row, values]))))
-        or _NAMED_ARM.fullmatch(_text(sheet, row))
+        or (_NAMED_ARM.fullmatch(_text(sheet, row)) and sheet.filled[row].sum() == 2)
     ]
     if not empty or own is None:
         return

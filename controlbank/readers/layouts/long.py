@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from controlbank.readers.cells import Sheet, as_text, simplify
 from controlbank.readers.headings import DERIVED, MEASURES, TIMES, Glossary, Heading, is_bare_number
-from controlbank.readers.layouts.blocks import Block, Series, gather_series, likeliest
+from controlbank.readers.layouts.blocks import Block, Series, gather_series, likeliest, refuse_other_time_units
 
 _PDXNET = {"arms", "times", "tumour"}  # There, Tumor is the tumour model.
 
@@ -26,8 +26,14 @@ def read_long_header(sheet: Sheet, row: int, glossary: Glossary) -> Block | None
 
     if "tumour" in keys and set(map(simplify, sheet.cells[row])) >= _PDXNET:
         keys["cell_line"] = keys.pop("tumour")
-    if keys.keys() >= set(TIMES) and re.search(r"\d:\d\d", str(first[keys["day"]])):
-        del keys["day"]  # The time of day.
+    if "day" in keys:
+        refuse_other_time_units(sheet, header, [keys["day"]])
+        is_not_a_day = re.search(r"\d:\d\d", str(first[keys["day"]])) or "point" in simplify(
+            sheet.cells[row, keys["day"]]
+        )
+        if is_not_a_day and "date" in keys:  # The time of day, or the number of the visit.
+            del keys["day"]
+    values = values or {column: h for column, h in headings.items() if h.tumour and not h.field}
     for name in ("measure", "tumour"):
         if not values and name in keys and is_bare_number(first[keys[name]]):
             values = {keys.pop(name): Heading("value")}

@@ -9,14 +9,21 @@ import numpy as np
 
 from controlbank.readers.cells import Cells, Sheet, as_text, fill_forward, fold
 from controlbank.readers.headings import DERIVED, TIMES, Glossary, Heading, is_bare_number, read_title
-from controlbank.readers.layouts.blocks import Block, Series, gather_series, is_statistic, may_be_statistic
+from controlbank.readers.layouts.blocks import (
+    Block,
+    Series,
+    gather_series,
+    is_statistic,
+    may_be_statistic,
+    refuse_other_time_units,
+)
 from controlbank.readers.numbers import is_missing
 from controlbank.readers.words import is_entry
 
 _MOST_HEADER_ROWS = 4
 _NUMBERED = re.compile(r"(.*?[^\s_.:#-])(?:[\s_.:#-]+(?:mouse|animal|[mya])?\s?#?|(?<=[^\W\d]))(\d+)", re.IGNORECASE)
-_ANIMAL_WORD = re.compile(r"mouse|animal|rat|id|tag|no|m|y")
-_ARM_BY_NUMBER = re.compile(r"(group|arm|grp|g)\W*\d+.*|.*\d ?(mg|mpk|[uμ]g|gy).*|\D*")
+_ANIMAL_WORD = re.compile(r"mouse|animal|rat|id|tag|no|m|y|(c|cage ?)\d+")
+_ARM_BY_NUMBER = re.compile(r"(group|arm|grp|g)\W*\d+.*|.*\d ?(mg|mpk|[uμ]g|gy).*|(?!mouse|animal|rat)\D*")
 
 
 def read_prism_header(sheet: Sheet, row: int, glossary: Glossary, *, by_position: bool = False) -> Block | None:
@@ -46,8 +53,10 @@ def read_prism_header(sheet: Sheet, row: int, glossary: Glossary, *, by_position
     stop = 1 + max(line for line in range(row, timed[0]) if sheet.filled[line, columns].any() or line == row)
     header = range(start, stop)
     series = _read_animals(sheet, header, columns, glossary)
-    if series is None:
+    has_unknown_corner = sheet.filled[row, first] and not anchor[first].field
+    if series is None or (has_unknown_corner and not any("treatment" in its.given for its in series)):
         return None
+    refuse_other_time_units(sheet, range(start, timed[0]), [first])
     for its in series:  # Arms that stand side by side may each have their own days.
         its.columns.update({name: column for column, name in times.items() if column < min(its.columns.values())})
     keys = {name: column for column, name in reversed(times.items())}
@@ -58,7 +67,7 @@ def read_prism_header(sheet: Sheet, row: int, glossary: Glossary, *, by_position
 
 def _unnamed_days(sheet: Sheet, row: int, headings: list[Heading]) -> dict[int, str]:
     first = int(np.argmax(sheet.filled[row : row + _MOST_HEADER_ROWS + 1].any(axis=0)))
-    is_unnamed = not sheet.filled[row, first] or headings[first].field in ("treatment", "animal_id")
+    is_unnamed = headings[first].field in ("", "treatment", "animal_id") and not headings[first].is_time
     is_inside_a_table = row > 0 and any(map(is_bare_number, sheet.cells[row - 1, first + 1 :]))
     return {first: "day"} if is_unnamed and not is_inside_a_table and sheet.filled[row].sum() > 1 else {}
 
@@ -80,7 +89,7 @@ def _is_upper_header(sheet: Sheet, row: int, first: int, columns: list[int], glo
     corner, filled = glossary.read(sheet.cells[row])[first], sheet.filled[row, columns].sum()
     if sheet.filled[row].sum() > filled:
         return corner.field in ("treatment", "animal_id") and filled > 1
-    return bool(filled)
+    return bool(filled) and not any(h.field == "animal_id" for h in glossary.read(sheet.cells[row]))
 
 
 def _read_animals(sheet: Sheet, header: range, columns: list[int], glossary: Glossary) -> list[Series] | None:
@@ -129,18 +138,20 @@ def _as_measure(cell: Any, heading: Heading) -> Heading | None:
 def _name_animals(columns: list[tuple[str, str, Heading, bool, bool]]) -> list[dict[str, Any]] | None:
     """From each column's upper name, lower name and measure, and whether it has values and a name of its own."""
     used = [(upper, name, measure) for upper, name, measure, has_values, is_named in columns if has_values or is_named]
+    uppers, names = {upper for upper, *_ in used}, list(dict.fromkeys(name for _, name, _ in used))
     if len(set(used)) < len(used):  # Repeated or merged, so these are arms, and animals are numbered.
+        are_ids = len(names) < 2 or all(re.fullmatch(r"\D{0,6}\d[-\d]*", name) or not name for name in names)
         numbers: Counter[Any] = Counter()
         animals = []
-        for _, name, measure, *_ in columns:
-            numbers[name, measure] += 1
-            animals.append({"treatment": name, "animal_id": numbers[name, measure]})
+        for upper, name, measure, *_ in columns:
+            arm = name if len(uppers) < 2 else upper if are_ids else f"{upper} {name}"
+            numbers[arm, measure] += 1
+            animals.append({"treatment": arm, "animal_id": numbers[arm, measure]})
         return animals
-    if len({upper for upper, *_ in columns}) > 1 or (columns and columns[0][0] and not read_title(columns[0][0]).topic):
-        return [{"treatment": upper, "animal_id": name} for upper, name, *_ in columns]
-    names = list(dict.fromkeys(name for _, name, *_ in used))
-    if split := _split_names(names):
+    if len(uppers) < 2 and (split := _split_names(names)):
         return [split.get(name, {"treatment": "", "animal_id": ""}) for _, name, *_ in columns]
+    if len(uppers) > 1 or any(upper and not read_title(upper).topic for upper in uppers):
+        return [{"treatment": upper, "animal_id": name} for upper, name, *_ in columns]
     if all(_ARM_BY_NUMBER.fullmatch(fold(name)) and len(name) > 2 - name[1:].isdigit() for name in names):
         return None
     return [{"animal_id": name} for _, name, *_ in columns]

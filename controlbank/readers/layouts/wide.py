@@ -16,7 +16,7 @@ from controlbank.readers.headings import (
     is_bare_number,
     read_title,
 )
-from controlbank.readers.layouts.blocks import Block, gather_series, likeliest
+from controlbank.readers.layouts.blocks import Block, gather_series, likeliest, refuse_other_time_units
 
 _NAMES = {"animal_id", "treatment"}
 _MOST_HEADER_ROWS_ASIDE = 3
@@ -202,9 +202,7 @@ def _as_part_of_header(cell: Any, heading: Heading, is_strict: bool) -> Heading:
 
 
 def _refuse_misplaced(sheet: Sheet, lines: dict[int, list[Heading]], first: int, measure_rows: list[int]) -> None:
+    refuse_other_time_units(sheet, lines, range(first + 1))
     for line, headings in lines.items():
-        for column, cell in enumerate(sheet.cells[line, : first + 1]):
-            if re.match(r"(time\W*(in )?)?(weeks?|hours?)\b", fold(cell)):
-                raise sheet.error(line, f"time is in “{as_text(cell)}”. Convert it to days.", column)
         if line in measure_rows and first and headings[first - 1].field in CALLIPERS:
             raise sheet.error(line, "this column has no day. Put each day above the first of its columns.", first - 1)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.growth.measurements import TUMOUR
-from controlbank.errors import InputError, QuestionError
+from controlbank.errors import InputError, QuestionError, name_some
 from controlbank.readers.headings import CALLIPERS
 from controlbank.vocabulary import FORMULAS
 
@@ -18,6 +18,7 @@ _TERMS = {
     "half-box": (1 / 2, 1, 1, 1),
 }
 _AGREEMENT = 0.01
+_SIZEABLE = 50  # In mm³.
 
 
 def add_volumes(rows: pd.DataFrame, formula: str | None) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
@@ -54,6 +55,26 @@ def add_volumes(rows: pd.DataFrame, formula: str | None) -> tuple[pd.DataFrame, 
                 rows.loc[rows["study_id"] == study_id, "units"] = None
         notes.append(f"{study_id}: {len(lacking)} volumes are worked out as {FORMULAS[chosen]}.")
     return rows, formulas, notes
+
+
+def drop_idle_zeros(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """A spreadsheet's formula gives 0 where the callipers are blank. `rows` are in order.
+
+    Such a 0 is dropped if the tumour was never measured, or was sizeable both before and after it.
+    """
+    if not rows["length"].notna().any():
+        return rows, []
+    tumour = np.cumsum(~rows.duplicated(TUMOUR).to_numpy())
+    sizes = rows["tumour_volume"].where(rows["tumour_volume"] > 0).groupby(tumour)
+    is_a_gap = (sizes.bfill() > _SIZEABLE) & ~(sizes.ffill() <= _SIZEABLE)
+    has_callipers = rows["length"].notna().groupby(rows["study_id"]).transform("any")
+    is_unmeasured = rows["length"].isna().groupby(tumour).transform("all") & sizes.transform("max").isna()
+    is_idle = has_callipers & (rows["tumour_volume"] == 0) & rows["length"].isna() & (is_a_gap | is_unmeasured)
+    notes = [
+        f"{place}: skipped the volumes of 0 beside blank callipers (rows {name_some(sorted(set(its['row'])), 5)})."
+        for place, its in rows[is_idle].groupby("place")
+    ]
+    return rows.assign(tumour_volume=rows["tumour_volume"].mask(is_idle)), notes
 
 
 def volumes_by(formula: str, rows: pd.DataFrame) -> pd.Series:

@@ -10,7 +10,9 @@ _CONTROL = (
     r"|no treatment|not treated"
 )
 # The route, the schedule and the group's number say nothing of the drug.
-_ASIDE = r"(group|grp|arm|g)? ?\d*|ip|iv|po|sc|i p|i v|p o|s c|oral|qd|bid|qw|biw|q\dd|daily|only|alone|negative|and"
+_ASIDE = (
+    r"(group|grp|arm|g)? ?\d*|ip|iv|po|sc|i p|i v|p o|s c|oral|qd|bid|qw|biw|q\dd|daily|n \d+|only|alone|negative|and"
+)
 _ONLY_CONTROL = re.compile(rf"(({_ASIDE}) ){{0,4}}({_CONTROL})( ({_CONTROL}|{_ASIDE})){{0,8}}")
 _MAYBE_CONTROL = re.compile(rf"\b({_CONTROL}|none|naive|dose 0( 0)?$)\b|^0+( 0+)?( ?mg.*)?$")
 

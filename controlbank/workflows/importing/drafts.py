@@ -13,9 +13,9 @@ from analysis.growth.measurements import ANIMAL, TUMOUR, in_order
 from controlbank.errors import InputError, name_some
 from controlbank.readers.choices import Choices
 from controlbank.readers.headings import CALLIPERS
-from controlbank.readers.words import mentions_a_fate
+from controlbank.readers.words import STRUCK, mentions_a_fate
 from controlbank.workflows.details import as_model
-from controlbank.workflows.importing.callipers import add_volumes
+from controlbank.workflows.importing.callipers import add_volumes, drop_idle_zeros
 from controlbank.workflows.importing.days import count_days
 from controlbank.workflows.importing.naming import name_arms, openings, suggested_models, unify_spelling
 from controlbank.workflows.importing.repeats import match_across_files, one_value_a_day, split_repeats, tell_apart
@@ -38,6 +38,7 @@ class Draft:
     rows: pd.DataFrame
     weights: pd.DataFrame
     fates: pd.DataFrame
+    excluded: pd.DataFrame  # The measurements that the files' authors set aside.
     file_names: list[str]
     stated: dict[str, Any]
     implied: dict[str, Any]
@@ -69,16 +70,18 @@ def draft_studies(
     if rows["file"].iloc[0] != rows["file"].iloc[-1]:
         rows, matched = match_across_files(rows)
         notes += matched
-    rows = in_order(split_repeats(rows, choices.duplicates))
+    rows, idle = drop_idle_zeros(in_order(split_repeats(rows, choices.duplicates)))
 
     volumes, repeated = one_value_a_day(rows[rows["tumour_volume"].notna()], "tumour_volume", choices.duplicates)
     if volumes.empty:
         raise InputError(f"{rows['place'].iloc[0]} has a header but no tumour volumes.")
     weights, fates, strays = _weights_and_fates(rows, volumes, choices.duplicates)
-    notes += repeated + strays + _lone_rows(volumes)
+    notes += idle + repeated + strays + _lone_rows(volumes)
     stated, models = _stated_details(rows, volumes), suggested_models(volumes)
     files = _listed(rows[["study_id", "file"]].drop_duplicates(), "file")
 
+    is_excluded = volumes.reindex(columns=["excluded", "mark"]).isin([True, STRUCK]).any(axis=1)
+    excluded = _ByStudy(volumes.loc[is_excluded, [*TUMOUR, "day"]])
     is_first = ~volumes.duplicated(TUMOUR).to_numpy()
     volumes = volumes.assign(
         mark=volumes["mark"].fillna("") if "mark" in volumes else "",
@@ -113,6 +116,7 @@ def draft_studies(
                 its_rows,
                 its_weights,
                 its_fates,
+                excluded.rows(study_id),
                 files[study_id],
                 details,
                 implied,
@@ -183,6 +187,7 @@ def _final_fates(rows: pd.DataFrame, volumes: pd.DataFrame) -> pd.DataFrame:
 
     A fate that is on every row has no day.
     """
+    rows = rows.assign(day=rows["fate_day"].fillna(rows["day"])) if "fate_day" in rows else rows
     fates = rows.groupby([*ANIMAL, "fate"], as_index=False)["day"].min()
     rank = fates["day"].where(fates["fate"].map(mentions_a_fate).astype(bool), _AFTER_ANY_DAY - fates["day"])
     fates = fates.assign(rank=rank).sort_values([*ANIMAL, "rank"]).drop_duplicates(ANIMAL)

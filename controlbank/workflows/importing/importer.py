@@ -63,6 +63,7 @@ class _Source:
     reading: Reading | None = None
     error: InputError | None = None
     notes: list[str] = field(default_factory=list)
+    own_ids: list[str] = field(default_factory=list)  # What a given id replaces.
 
 
 class Importer:
@@ -138,11 +139,16 @@ class Importer:
             source.error = error
             return source
         source.notes, source.study_ids = notes + reading.notes, rows["study_id"].unique().tolist()
+        if choices.study_id and "study_id" in reading.rows and source.study_ids == [choices.study_id]:
+            stated = reading.rows["study_id"].dropna().unique().tolist()
+            source.own_ids = [choices.study_id] if stated[1:] else stated
         # An export of a running study often has a new file name, and no study column.
         if source.study_ids == [stem(name)] and not choices.study_id and "study_id" not in reading.rows:
             opening = self._remember(lambda: openings(rows).get(stem(name)), "opening", *key)
             if opening and stem(name) not in banked and (owner := known.setdefault(opening, stem(name))) != stem(name):
-                source.notes.append(f"{name} starts with the same volumes as study {owner}, so it is that study.")
+                source.notes.append(
+                    f"{name} starts with the same animals and sizes as study {owner}, so it is that study."
+                )
                 rows, source.study_ids = rows.assign(study_id=owner), [owner]
         source.reading = replace(reading, rows=rows)
         return source
@@ -153,6 +159,11 @@ class Importer:
         part = Part(names, understood, [note for source in group for note in source.notes])
         if error := next((source.error for source in group if source.error), None):
             return replace(part, error=error)
+        if len(own := {name.casefold(): name for source in group for name in source.own_ids}) > 1:
+            cause = (
+                f"The files hold the studies {name_some(list(own.values()))}, so they cannot all take one id (--study)."
+            )
+            return replace(part, error=InputError(cause))
         options = _merged(group)
         earlier = [banked[name] for source in group for name in source.study_ids if name in banked]
         choices = _choices(_as_before(earlier, {source.upload.sha256 for source in group}) | options)

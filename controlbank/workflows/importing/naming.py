@@ -19,6 +19,9 @@ def name_studies(rows: pd.DataFrame, file_name: str, default: str, choices: Choi
     """A given id names a file's only study, or picks one of several."""
     wanted = None if EACH_SHEET in choices.sheet and "study_id" in rows else choices.study_id
     present = rows["study_id"].dropna().unique().tolist() if "study_id" in rows else []
+    if not present and not wanted and "section" in rows:
+        rows = _split_by_section(rows.assign(study_id=default))
+        present = rows["study_id"].unique().tolist()
     if len(present) <= 1:
         return _split_by_cell_line(rows.assign(study_id=wanted or next(iter(present), default)))
     if wanted and wanted not in present:
@@ -30,20 +33,23 @@ def name_studies(rows: pd.DataFrame, file_name: str, default: str, choices: Choi
 
 
 def openings(rows: pd.DataFrame) -> dict[str, str]:
-    """For each study, a hash of its first day's sizes. Every export of a running study has the same one."""
+    """For each study, a hash of its first day's ids and sizes. Every export of a running study has the same one."""
     if not rows["is_size"].any():
         return {}
-    sizes = next(rows[name] for name in ("tumour_volume", *CALLIPERS) if name in rows)
-    sizes = sizes.fillna(rows["length"]) if "length" in rows else sizes
-    time = rows["day" if "day" in rows else "date"].where(sizes > 0)
+    sizes = rows.filter(["tumour_volume", *CALLIPERS]).fillna(0)
+    time = rows["day" if "day" in rows else "date"].where(sizes.any(axis=1))
     is_first = time == time.groupby(rows["study_id"]).transform("min")
-    found: dict[str, set[float]] = {}
-    for study_id, size in zip(rows.loc[is_first, "study_id"].tolist(), sizes[is_first].tolist(), strict=True):
-        found.setdefault(study_id, set()).add(size)
+    found: dict[str, set[tuple[str, ...]]] = {}
+    for study_id, animal_id, size in zip(
+        *(rows.loc[is_first, name].tolist() for name in ("study_id", "animal_id")),
+        sizes[is_first].to_numpy(),
+        strict=True,
+    ):
+        found.setdefault(study_id, set()).add((repr(size[size > 0].tolist()), animal_id))
     return {
-        study_id: hashlib.sha256(repr(sorted(distinct)).encode()).hexdigest()
-        for study_id, distinct in found.items()
-        if len(distinct) >= VOLUMES_THAT_IDENTIFY
+        study_id: hashlib.sha256(repr(sorted(firsts)).encode()).hexdigest()
+        for study_id, firsts in found.items()
+        if len({size for size, _ in firsts}) >= VOLUMES_THAT_IDENTIFY
     }
 
 
@@ -54,6 +60,8 @@ def name_arms(rows: pd.DataFrame, choices: Choices) -> pd.DataFrame:
     rows = rows.assign(treatment=unify_spelling(rows, "treatment", ["study_id"]))
     if "dose" in rows:
         rows = _add_doses(rows)
+    if "group_number" in rows:
+        rows = _add_group_numbers(rows)
     new_names = {old.casefold(): new for old, new in choices.arm_names.items()}
     renamed = {arm: new_names.get(arm.casefold(), arm) for arm in rows["treatment"].dropna().unique()}
     return rows.assign(treatment=rows["treatment"].map(renamed).astype("str")) if new_names else rows
@@ -136,6 +144,36 @@ def _add_doses(rows: pd.DataFrame) -> pd.DataFrame:
     is_dosed = rows[arm].merge(doses[arm].drop_duplicates().assign(dosed=True), how="left")["dosed"].notna().to_numpy()
     dose = by_animal.fillna(rows["dose"].where(is_dosed & (rows["dose"] != "")))
     return rows.assign(treatment=rows["treatment"].mask(dose.notna(), rows["treatment"] + " " + dose))
+
+
+def _add_group_numbers(rows: pd.DataFrame) -> pd.DataFrame:
+    """One drug in several groups was given in several ways. Groups of controls, or of mixed drugs, say nothing."""
+    arm, group = ["study_id", "treatment"], ["study_id", "group_number"]
+    groups = rows.loc[rows["group_number"].fillna("") != "", [*arm, "group_number"]].drop_duplicates()
+    is_mixed = groups.duplicated(group, keep=False).groupby(groups["study_id"]).transform("any")
+    is_vehicle = groups["treatment"].map(is_control, na_action="ignore").astype(bool)
+    groups = groups[groups.duplicated(arm, keep=False) & ~is_mixed & ~is_vehicle]
+    if groups.empty:
+        return rows
+    number = _from_volumes(rows, "group_number", ANIMAL)
+    is_split = rows[arm].assign(group_number=number).merge(groups.assign(split=True), how="left")["split"].notna()
+    label = number.str.replace(r"^(?=\d)", "group ", regex=True)
+    return rows.assign(treatment=rows["treatment"].mask(is_split.to_numpy(), rows["treatment"] + " (" + label + ")"))
+
+
+def _split_by_section(rows: pd.DataFrame) -> pd.DataFrame:
+    """Titled tables that repeat an arm are studies, unless they only carry the same animals on to later days."""
+    sizes = rows[rows["is_size"] & (rows["section"].fillna("") != "")]
+
+    def recurs(key: list[str]) -> bool:
+        return bool(sizes[[*key, "section"]].drop_duplicates().duplicated(key).any())
+
+    when = rows.columns.intersection(["day", "date", "tumour"]).tolist()
+    if not recurs(["treatment"]) or (recurs(ANIMAL) and not recurs([*ANIMAL, *when])):
+        return rows
+    section = rows["section"].where(rows["section"].isin(sizes["section"]))
+    section = _from_volumes(rows.assign(section=section), "section", ANIMAL).fillna("")
+    return rows.assign(study_id=(rows["study_id"] + " " + section).str.strip())
 
 
 def _split_by_cell_line(rows: pd.DataFrame) -> pd.DataFrame:

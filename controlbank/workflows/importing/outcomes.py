@@ -134,6 +134,8 @@ class Planner:
                 detail = f"these are the rows of its revision {earlier.revision}{unapplied}"
                 return Outcome(current, "unchanged", detail)
 
+        if rows.table.empty and not rows.renamed and not self._adds_records(draft, current):
+            return Outcome(current, "unchanged", f"already in the bank{unapplied}")
         adds_nothing = not (rows.added or rows.changed)
         if adds_nothing and draft.arms == study.control_arms and len(current.arms) > len(draft.arms):
             return Outcome(current, "unchanged", "these controls are already in the bank, with their study")
@@ -153,6 +155,14 @@ class Planner:
             if getattr(draft, table).empty and len(studies.read_records(self._session, table, [current])):
                 return f"lacks its {name}"
         return None
+
+    def _adds_records(self, draft: Draft, current: Study) -> bool:
+        for table in ("weights", "fates"):
+            records = getattr(draft, table)
+            banked = studies.read_records(self._session, table, [current]) if len(records) else records
+            if len(records) and len(records.merge(banked)) < len(records):
+                return True
+        return False
 
 
 def arms_called(draft: Draft, names: Sequence[str]) -> list[str]:

@@ -108,7 +108,8 @@ def _split_sided_ids(rows: pd.DataFrame, answer: str | None) -> pd.DataFrame:
         return rows
     ids = rows.loc[rows["is_size"] & (rows["tumour"] == ""), ANIMAL].drop_duplicates()
     ids = ids.join(ids["animal_id"].str.extract(_SIDED_ID))
-    ids = ids[ids["side"].notna().groupby(ids["study_id"]).transform("all")]
+    is_ear_mark = ids["side"].isna() & ids["animal_id"].str.contains(r"(?i)\d[ _.-]*[a-z]+$")  # Such as 7N or 7LR.
+    ids = ids[ids["side"].notna() & ~(is_ear_mark.groupby(ids["study_id"]).transform("any") & (answer is None))]
     pairs = ids[ids.duplicated(["study_id", "treatment", "animal"], keep=False)]
     if pairs.empty or answer == "animals":
         return rows

@@ -7,8 +7,7 @@ import pandas as pd
 
 from controlbank.errors import name_some
 from controlbank.readers.uploads import Upload
-from controlbank.readers.words import STRUCK
-from controlbank.workflows.exclusions import record_exclusions
+from controlbank.workflows.exclusions import covered_by, record_exclusions
 from controlbank.workflows.importing.drafts import Draft
 from controlbank.workflows.importing.outcomes import Outcome
 from controlbank.workflows.revisions import carry_exclusions
@@ -40,15 +39,14 @@ def store(session: Session, changes: Sequence[tuple[Draft, Outcome]], uploads: M
         if parts := [part for draft in with_rows if len(part := getattr(draft, name))]:
             rows = pd.concat(parts, ignore_index=True)
             studies.add_records(session, table, rows.assign(data_revision=rows["study_id"].map(numbers)))
-            if table == "measurements":
-                _exclude_struck(session, rows[rows["mark"] == STRUCK])
+    for draft in with_rows:
+        if len(draft.excluded):
+            _exclude(session, draft)
 
 
-def _exclude_struck(session: Session, rows: pd.DataFrame) -> None:
-    """What the file's author excluded stays excluded, unless someone has since undone that here."""
-    if rows.empty:
-        return
-    earlier = exclusions.list_all_exclusions(session, rows["study_id"].unique().tolist())
-    decided = {Target.of(vars(exclusion)) for exclusion in earlier}
-    targets = [target for row in rows.to_dict("records") if (target := Target.of(row)) not in decided]
-    record_exclusions(session, targets, "Excluded in Prism")
+def _exclude(session: Session, draft: Draft) -> None:
+    """What the file's author excluded stays excluded, unless that has already been decided here."""
+    earlier = exclusions.list_all_exclusions(session, [draft.study_id])
+    decided = [row for exclusion in earlier for row in covered_by(exclusion, draft.excluded).index]
+    targets = [Target.of(row) for row in draft.excluded.drop(sorted(set(decided))).to_dict("records")]
+    record_exclusions(session, targets, "Excluded in the file")
