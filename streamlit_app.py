@@ -13,6 +13,8 @@ def main() -> None:
         st.Page("pages/classify.py", title="Classify"),
         st.Page("pages/studies.py", title="Studies"),
         st.Page("pages/analyses.py", title="Analyses"),
+        st.Page("pages/tumour_model.py", title="Tumour models", url_path="models"),
+        st.Page("pages/plan.py", title="Plan"),
         st.Page("pages/study.py", title="Study", visibility="hidden"),
         st.Page("pages/analysis.py", title="Analysis", visibility="hidden"),
     ]

@@ -4,6 +4,7 @@ from .errors import QuestionError as QuestionError
 from .readers.uploads import Upload as Upload
 from .reports.files import write_results as write_results
 from .reports.files import write_table as write_table
+from .reports.files import write_tables as write_tables
 from .reports.html import render_report as render_report
 from .reports.template import write_template as write_template
 from .workflows.analyses import Analysis as Analysis
@@ -11,11 +12,14 @@ from .workflows.analyses import list_analyses as list_analyses
 from .workflows.analyses import open_analysis as open_analysis
 from .workflows.analyses import read_draws as read_draws
 from .workflows.banks import open_bank as open_bank
+from .workflows.calibration import calibrate as calibrate
+from .workflows.calibration import open_calibration as open_calibration
 from .workflows.classification import classify as classify
 from .workflows.demo import add_demo as add_demo
 from .workflows.exclusions import exclude as exclude
 from .workflows.exclusions import list_exclusions as list_exclusions
 from .workflows.exclusions import undo_exclusion as undo_exclusion
+from .workflows.history import HistoryFilter as HistoryFilter
 from .workflows.importing.importer import import_files as import_files
 from .workflows.importing.profiles import forget_profile as forget_profile
 from .workflows.importing.profiles import list_profiles as list_profiles
@@ -25,6 +29,7 @@ from .workflows.jobs import list_unfinished_jobs as list_unfinished_jobs
 from .workflows.jobs import read_job as read_job
 from .workflows.jobs import submit as submit
 from .workflows.jobs import wait_for_job as wait_for_job
+from .workflows.planning import plan_study as plan_study
 from .workflows.quality import check_quality as check_quality
 from .workflows.studies import audit_trail as audit_trail
 from .workflows.studies import edit_study as edit_study
@@ -34,7 +39,10 @@ from .workflows.studies import read_measurements as read_measurements
 from .workflows.studies import read_weights as read_weights
 from .workflows.studies import retire_study as retire_study
 from .workflows.studies import revert_study as revert_study
+from .workflows.studies import withhold_study as withhold_study
 from .workflows.suggestions import accept_suggestion as accept_suggestion
 from .workflows.suggestions import suggest_exclusions as suggest_exclusions
+from .workflows.tumour_models import list_tumour_models as list_tumour_models
+from .workflows.tumour_models import open_tumour_model as open_tumour_model
 
 __version__: str

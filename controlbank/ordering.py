@@ -22,7 +22,7 @@ def in_reading_order(table: pd.DataFrame) -> pd.DataFrame:
         return column.map({name: position for position, name in enumerate(names)})
 
     columns = [name for name in ("study_id", "is_control", "treatment", "animal_id", "tumour") if name in table]
-    return table.sort_values(columns, key=rank, kind="stable", ignore_index=True)
+    return table.sort_values(columns, key=rank, kind="stable", ignore_index=True) if columns and len(table) else table
 
 
 def arm_order(rows: pd.DataFrame) -> list[str]:

@@ -44,13 +44,27 @@ READING_CHOICES = {
 }
 EACH_SHEET = "each"  # Stands for a sheet's name, to make every sheet a study.
 
-GROWTH_MODELS = {"two-stage": "Two-stage", "linear": "Linear"}
+GROWTH_MODELS = {"two-stage": "Two-stage", "linear": "Linear", "individual": "Individual"}
 RULES = {"calibrated": "Calibrated", "inspectumours": "INSPECTumours"}
 
 POOLED = "All studies"  # Stands for the study of a pooled result, which has none.
 
+DESIGN_HELP = {
+    "animals": "Animals in each treated arm.",
+    "controls": "Concurrent control animals.",
+    "arms": "Treated arms, which share the controls.",
+    "days": "The days of measurement. By default those of the analysis that the plan starts from.",
+    "dosing_start": "The day on which dosing starts.",
+    "effect": "The share of growth that the drug takes away. At 1 a tumour stops, and above 1 it shrinks.",
+    "share": "The share of tumours on which the drug acts.",
+    "drift": "The share by which the new study grows more slowly than the bank. Below 0 it is faster.",
+    "cull_volume": "An animal is culled once its tumour passes this, in mm³.",
+    "power": "The wanted chance that the arm is found effective.",
+}
+
 SETTING_HELP = {
-    "growth_model": "Two-stage allows an early phase before steady growth. Linear fits one slope throughout.",
+    "growth_model": "Two-stage allows an early phase before steady growth. Linear fits one slope throughout. "
+    "Individual adds each animal's own growth rate, and judges a tumour by how it grew before dosing.",
     "rules": "The calibrated rules make fewer false calls. The INSPECTumours rules reproduce that tool, "
     "for checking old reports.",
     "end_day": "The last day of control data to model. Suggested: the last day on which half of the "

@@ -6,24 +6,42 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 from filelock import Timeout
 
 from analysis.efficacy.fit import MODEL as EFFICACY_MODEL
 from analysis.growth.fit import MODELS as GROWTH_MODELS
+from analysis.progress import Progress
 from analysis.sampling.compiled import ensure_compiled, load
 from analysis.sampling.sampler import import_libraries
 from controlbank.errors import ERRORS
-from controlbank.workflows.classification import compute, save
+from controlbank.workflows import calibration, classification
 from controlbank.workflows.fits import FitStore, software_versions
 from controlbank.workflows.jobs import POLL_SECONDS, progress_file, worker_lock, write_progress
-from controlbank.workflows.requests import Request, read_request
+from controlbank.workflows.requests import read_request
 from registry import jobs
 from registry.bank import Bank
 from registry.jobs import Job
+from registry.session import Session
 
-_DIED = "The worker stopped while running this analysis. Nothing was stored: run it again."
+_DIED = "The worker stopped while running this job. Nothing was stored: run it again."
+
+
+class _Kind(NamedTuple):
+    """How to read a job's request, work it out without the bank, and store the result."""
+
+    read: Callable[[Session, dict[str, Any]], Any]
+    compute: Callable[[Any, FitStore, Progress], Any]
+    save: Callable[[Session, Any], int]
+
+
+_KINDS = {
+    "analysis": _Kind(read_request, classification.compute, classification.save),
+    "calibration": _Kind(calibration.read_request, calibration.compute, calibration.save),
+}
 
 
 class _CancelledError(Exception):
@@ -54,22 +72,27 @@ def _prepare_models() -> None:
     software_versions()
     with suppress(*ERRORS):  # A job that needs the model meets the same error, and shows it.
         for prepare in (ensure_compiled, load):
-            for name in (GROWTH_MODELS["two-stage"], EFFICACY_MODEL, GROWTH_MODELS["linear"]):
+            for name in (
+                GROWTH_MODELS["two-stage"],
+                EFFICACY_MODEL,
+                GROWTH_MODELS["individual"],
+                GROWTH_MODELS["linear"],
+            ):
                 prepare(name)
 
 
-def _claim(bank: Bank) -> tuple[Job, Request, FitStore] | None:
+def _claim(bank: Bank) -> tuple[Job, Any, FitStore] | None:
     with bank.write() as session:
         for job in jobs.list_unfinished_jobs(session):
             jobs.advance_job(session, job.id, "running")
             progress_file(bank, job.id).touch()
-            return job, read_request(session, job.request), FitStore(bank, session)
+            return job, _KINDS[job.kind].read(session, job.request), FitStore(bank, session)
         for stale in bank.work_folder.glob("*.progress"):
             stale.unlink(missing_ok=True)
     return None
 
 
-def _run(bank: Bank, job: Job, request: Request, store: FitStore) -> None:
+def _run(bank: Bank, job: Job, request: Any, store: FitStore) -> None:
     def progress(stage: str, share: float) -> None:
         try:
             write_progress(bank, job.id, stage, share)
@@ -77,17 +100,17 @@ def _run(bank: Bank, job: Job, request: Request, store: FitStore) -> None:
             raise _CancelledError from None
 
     try:
-        results = compute(request, store, progress)
+        results = _KINDS[job.kind].compute(request, store, progress)
         with bank.write() as session:
             session.user = job.created_by
             if not jobs.read_job(session, job.id).has_ended:
-                jobs.advance_job(session, job.id, "done", analysis_id=save(session, results))
+                jobs.advance_job(session, job.id, "done", result_id=_KINDS[job.kind].save(session, results))
     except _CancelledError:
         pass
     except Exception as error:
         if not isinstance(error, ERRORS):
             logging.exception("Job %d failed", job.id)
-        cause = str(error) if isinstance(error, ERRORS) else f"An unexpected error ended the analysis: {error!r}"
+        cause = str(error) if isinstance(error, ERRORS) else f"An unexpected error ended the job: {error!r}"
         with bank.write() as session:
             jobs.advance_job(session, job.id, "failed", error=cause)
     progress_file(bank, job.id).unlink(missing_ok=True)

@@ -6,7 +6,7 @@ import controlbank
 from controlbank.figures import results
 from controlbank.reports import words
 from controlbank.reports.tables import to_xlsx
-from controlbank.widgets.display import show_exhibits, show_facts, show_table
+from controlbank.widgets.display import show_exhibits, show_facts, show_sentences, show_table
 from controlbank.widgets.frame import current_bank, number_in_url
 from controlbank.widgets.jobs import await_analysis
 from controlbank.widgets.text import escape
@@ -22,7 +22,8 @@ record = analysis.record
 
 st.title(escape(words.title(analysis)), anchor=False)
 st.caption(escape(f"{words.summary(analysis)} Run by {record.created_by} on {record.created_at:%Y-%m-%d %H:%M} UTC."))
-st.markdown("\n".join(f"- {escape(finding)}" for finding in words.findings(analysis)))
+show_sentences(words.findings(analysis))
+st.caption(escape(" ".join(words.assurances(analysis))))
 if cautions := words.cautions(analysis):
     st.warning(escape("\n".join(cautions)))
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -36,9 +37,15 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )  # fmt: skip
     again = {"study": record.study_ids, "from": [str(analysis.id)]}
     st.page_link("pages/classify.py", label="Change the settings", icon=":material/tune:", query_params=again)
+    st.page_link(
+        "pages/plan.py",
+        label="Plan the next study",
+        icon=":material/calculate:",
+        query_params={"from": str(analysis.id)},
+    )
 
-verdicts, tumours, controls, comparisons, methods = st.tabs(
-    ["Verdicts", "Tumours", "Controls", "Probabilities and odds", "Data and methods"],
+verdicts, tumours, controls, history, comparisons, methods = st.tabs(
+    ["Verdicts", "Tumours", "Controls", "History", "Probabilities and odds", "Data and methods"],
     key="tab",
     on_change="rerun",
     bind="query-params",
@@ -60,6 +67,18 @@ if controls.open:
         show_exhibits(results.control_exhibits(analysis))
         for name in ("parameters", "band"):
             show_table(name, analysis.tables[name])
+if history.open:
+    with history:
+        if analysis.history_checks.empty:
+            st.info("No other study took part, so there is nothing to compare these controls with.")
+        show_exhibits(results.history_exhibits(analysis))
+        for name in ("history_checks", "changed_calls", "control_calls"):
+            show_table(name, analysis.tables[name])
+        if record.tumour_model:
+            model = {"name": record.tumour_model, "tab": "Calibration"}
+            st.page_link(
+                "pages/tumour_model.py", label="Compare the growth models", icon=":material/rule:", query_params=model
+            )
 if comparisons.open:
     with comparisons:
         show_exhibits(results.probability_exhibits(analysis))

@@ -47,8 +47,9 @@ for study in [study for study in new if not (study.control_arms and study.tumour
         icon=":material/edit:",
         query_params=details,
     )
+filters = st.container()
 with right:
-    history = choose_history(banked, new, list(earlier.inputs["history"]) if earlier else None)
+    history = choose_history(banked, new, list(earlier.inputs["history"]) if earlier else None, filters)
 inputs = gather_inputs(bank, study_ids, history)
 
 st.subheader("1. Check the data", anchor=False)

@@ -19,7 +19,7 @@ st.write(
 if studies.empty:
     own, demo = st.columns(2, border=True)
     own.subheader("The bank is empty", anchor=False)
-    own.write("Start with a CSV or Excel file that has one row for each animal on each day.")
+    own.write("Start with a CSV, Excel or Prism file, as it was saved, or a whole folder of them.")
     if own.button("Import a study", type="primary"):
         st.switch_page("pages/import_studies.py")
     demo.subheader("Or look around first", anchor=False)

@@ -18,6 +18,7 @@ with st.container(horizontal=True):
     for kind in ("simulated", "retired"):
         if not (studies[kind].any() and st.toggle(f"Show {kind} studies", kind == "simulated")):
             shown = shown[~shown[kind]].drop(columns=kind)
+shown = shown if shown["withheld"].notna().any() else shown.drop(columns="withheld")
 st.caption(f"{len(shown)} of {len(studies)} studies")
 show_links(shown, "study", "study_id")
 download_buttons("studies", shown)

@@ -34,6 +34,8 @@ if study.simulated:
     st.info("This study is simulated. It is never pooled with real ones.")
 elif study.notes:
     st.text(study.notes)
+if study.withheld:
+    st.info(escape(f"This study is withheld from history: {study.withheld}"))
 if study.retired:
     st.warning("This study is retired: it is kept, but serves in no new analysis.")
 elif st.button("Classify this study", type="primary"):

@@ -11,7 +11,17 @@ import pandas as pd
 from registry.errors import BankError
 from registry.session import Session
 
-RESULT_TABLES = ("classes", "band", "efficacy", "probabilities", "odds_ratios", "left_out")
+RESULT_TABLES = (
+    "classes",
+    "band",
+    "own_bands",
+    "history_checks",
+    "control_calls",
+    "efficacy",
+    "probabilities",
+    "odds_ratios",
+    "left_out",
+)
 _JSON_COLUMNS = ("inputs", "settings", "fits", "notes", "versions")
 
 

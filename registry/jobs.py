@@ -1,4 +1,4 @@
-"""The queue of analyses for the background worker. A job that has ended never changes."""
+"""The queue of work for the background worker. A job that has ended never changes."""
 
 import json
 from dataclasses import dataclass
@@ -15,11 +15,12 @@ _UNFINISHED = "state IN ('queued', 'running')"
 @dataclass(frozen=True, kw_only=True)
 class Job:
     id: int
+    kind: str
     key: str
     study_ids: list[str]
     request: dict[str, Any]
     state: State
-    analysis_id: int | None
+    result_id: int | None
     error: str | None
     created_at: datetime
     created_by: str
@@ -29,12 +30,12 @@ class Job:
         return self.state not in ("queued", "running")
 
 
-def add_job(session: Session, key: str, study_ids: list[str], request: dict[str, Any]) -> int:
+def add_job(session: Session, kind: str, key: str, study_ids: list[str], request: dict[str, Any]) -> int:
     """Queue a request, unless the same one is already waiting or running. Returns the job's id."""
     if job_id := session.value(f"SELECT id FROM jobs WHERE key = ? AND {_UNFINISHED}", key):
         return job_id
     job_id = session.next_id("jobs")
-    row = {"id": job_id, "key": key, "study_ids": study_ids, "request": json.dumps(request)}
+    row = {"id": job_id, "kind": kind, "key": key, "study_ids": study_ids, "request": json.dumps(request)}
     session.insert("jobs", {**row, "state": "queued", **session.stamp})
     return job_id
 
@@ -51,14 +52,14 @@ def list_unfinished_jobs(session: Session) -> list[Job]:
 
 
 def advance_job(
-    session: Session, job_id: int, state: State, *, analysis_id: int | None = None, error: str | None = None
+    session: Session, job_id: int, state: State, *, result_id: int | None = None, error: str | None = None
 ) -> bool:
     """Change a job's state. Returns False, and changes nothing, if it had already ended."""
     return bool(
         session.value(
-            f"UPDATE jobs SET state = ?, analysis_id = ?, error = ? WHERE id = ? AND {_UNFINISHED}",
+            f"UPDATE jobs SET state = ?, result_id = ?, error = ? WHERE id = ? AND {_UNFINISHED}",
             state,
-            analysis_id,
+            result_id,
             error,
             job_id,
         )

@@ -31,6 +31,7 @@ class Study:
     historical: bool = False
     simulated: bool = False
     retired: bool = False
+    withheld: str | None = None  # Why it serves as no history.
 
     revision: int = field(default=1, compare=False)
     data_revision: int = field(default=1, compare=False)

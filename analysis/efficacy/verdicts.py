@@ -47,16 +47,22 @@ class _Arm:
         return replicate.multinomial(self.animals, self.probabilities) @ _SCORES / self.animals
 
 
-def judge_efficacy(classes: pd.DataFrame, rules: Rules, fit: Fitter, *, seed: int) -> dict[str, pd.DataFrame]:
+def judge_efficacy(
+    classes: pd.DataFrame, rules: Rules, fit: Fitter, *, seed: int, borrowed: pd.DataFrame | None = None
+) -> dict[str, pd.DataFrame]:
     """The tables efficacy, probabilities and odds_ratios. Rows with no study are pooled.
 
     An arm has no verdict if none of its animals, or none of its study's controls, has a score.
+    `borrowed` adds historical controls to each study's own, by study id and class.
     """
     counts = _merge_control_arms(count_classes(classes))
     counts["animals"] = counts[list(SCORED)].sum(axis=1)
     counts["responders"] = counts[list(RESPONDERS)].sum(axis=1)
     scored = counts[counts["animals"] > 0]
     scored = scored[scored.groupby("study_id")["is_control"].transform("any")]
+    if borrowed is not None:
+        extra = borrowed.reindex(scored["study_id"]).fillna(0).to_numpy() * scored[["is_control"]].to_numpy()
+        scored[list(SCORED)] += extra
     treated = scored[~scored["is_control"]]
     shared = treated[treated.duplicated("treatment", keep=False) & ~is_only_numbered(treated["treatment"])]
 

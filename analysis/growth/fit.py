@@ -1,5 +1,7 @@
 """Fit normal growth to control animals."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 
@@ -13,8 +15,8 @@ from analysis.sampling.sampler import sample
 
 # Part of every stored fit's key. Raise it when the same rows would give a different posterior.
 MODEL_VERSION = 1
-MODELS = {"two-stage": "analysis.growth.model:two_stage", "linear": "analysis.growth.model:linear"}
-_COEFFICIENTS = {"two-stage": ("a", "b0", "b1"), "linear": ("a", "b")}
+MODELS = {name: f"analysis.growth.model:{name.replace('-', '_')}" for name in get_args(GrowthModel)}
+_SPREADS = ("sigma_study", "sigma_animal", "sigma", "sigma_study_slope", "sigma_animal_slope", "rho_animal")
 _ADVICE = (
     "Look for mistyped volumes or control tumours that never took, and exclude them. "
     "Otherwise choose an earlier end day, leave out historical studies that grew differently, "
@@ -39,13 +41,14 @@ def fit_controls(
 
     def name_draws(variables: dict[str, Floats]) -> dict[str, Floats]:
         coefficients = _draw_coefficients(variables, np.random.default_rng(seed))
-        draws = dict(zip(_COEFFICIENTS[growth_model], coefficients, strict=True))
-        if growth_model == "two-stage":
+        draws = dict(zip(("a", "b") if growth_model == "linear" else ("a", "b0", "b1"), coefficients, strict=True))
+        if growth_model != "linear":
             draws["delta"] = variables["delta"][..., 0]
             for index, (study, earliest) in enumerate(earliest_change.items()):
                 draws[f"t_change[{study}]"] = variables["t_change"][..., index] + earliest
-        scales = ("sigma_study", "sigma_animal", "sigma")
-        return draws | {name: variables[name][..., 0] for name in scales if variables[name].size}
+        return draws | {
+            name: variables[name][..., 0] for name in _SPREADS if name in variables and variables[name].size
+        }
 
     return sample(
         MODELS[growth_model],

@@ -48,11 +48,21 @@ def suggest_end_day(controls: pd.DataFrame) -> float:
     return float(remaining.index[remaining >= 0.5][-1])
 
 
+def end_days(controls: pd.DataFrame) -> dict[str, float]:
+    """Each study's own suggested end day."""
+    last_days = controls.groupby(ANIMAL)["day"].max().groupby("study_id")
+    return {str(name): float(day) for name, day in last_days.quantile(0.5, interpolation="higher").items()}
+
+
 def suggest_consecutive(rows: pd.DataFrame) -> int:
     """3, or the typical animal's number of measurements a week where that is higher."""
     days = rows.groupby(TUMOUR)["day"].agg(["size", "min", "max"]).query("size > 1")
     per_week = 7 * (days["size"] - 1) / (days["max"] - days["min"])
-    return max(3, round(per_week.median())) if len(days) else 3
+    return consecutive_for(per_week.median() if len(days) else 0)
+
+
+def consecutive_for(per_week: float) -> int:
+    return max(3, round(per_week))
 
 
 def moved_animals(rows: pd.DataFrame) -> pd.DataFrame:

@@ -7,9 +7,10 @@ from typing import Literal, get_args
 
 from analysis.errors import AnalysisError
 
-GrowthModel = Literal["two-stage", "linear"]
+GrowthModel = Literal["two-stage", "linear", "individual"]
 Rules = Literal["calibrated", "inspectumours"]
 
+MIN_CONTROLS = 4
 MAX_SEED = 2**32 - 1
 _NUMBERS = {"end_day": float, "cutoff_day": float, "floor": float, "consecutive": int, "min_points": int, "seed": int}
 
@@ -38,6 +39,11 @@ class Settings:
                         f"{name} must be a {'whole' if convert is int else 'finite'} number, not {value!r}."
                     )
                 object.__setattr__(self, name, convert(value))
+        self._check_ranges()
+
+    def _check_ranges(self) -> None:
+        if (self.growth_model, self.rules) == ("individual", "inspectumours"):
+            raise AnalysisError("INSPECTumours has no individual model. Choose the calibrated rules, or another model.")
         if self.floor <= 0:
             raise AnalysisError("The floor must be above 0 mm³, as its logarithm is taken.")
         if self.consecutive is not None and self.consecutive < 1:

@@ -33,8 +33,13 @@ def prior_centres(controls: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def slope_origin(controls: pd.DataFrame) -> float:
+    """The day from which slopes set animals and studies apart: the usual first one."""
+    return float(controls.groupby("study_id")["day"].min().median())
+
+
 def summarise(controls: pd.DataFrame, growth_model: GrowthModel) -> dict[str, ArrayLike]:
-    """The data of `model.two_stage` or `model.linear`, from ordered controls with a column y."""
+    """The data of a growth model, from ordered controls with a column y."""
     priors = prior_centres(controls)
     by_cell = controls.groupby(["study_id", "day"])
     cells = by_cell["y"].agg(["size", "mean"]).reset_index()
@@ -50,14 +55,16 @@ def summarise(controls: pd.DataFrame, growth_model: GrowthModel) -> dict[str, Ar
             for its_cells in np.split(cell, np.flatnonzero(np.diff(animal)) + 1)
         ]
     )
-    totals, animals = np.bincount(animal, residual), np.bincount(schedule)
-    offsets = np.bincount(schedule, totals) / animals
-    scatter = np.bincount(schedule, (totals - offsets[schedule]) ** 2)
+    days = cells["day"].to_numpy() - slope_origin(controls)
+    totals, animals = [np.bincount(animal, residual * u) for u in (1, days[cell])], np.bincount(schedule)
+    offsets = [np.bincount(schedule, total) / animals for total in totals]
+    plain, by_day = (total - offset[schedule] for total, offset in zip(totals, offsets, strict=True))
+    scatter = [np.bincount(schedule, product) for product in (plain * plain, plain * by_day, by_day * by_day)]
 
     level, slope = priors["level"].mean(), np.nan_to_num(priors["slope"].mean())
     data: dict[str, ArrayLike] = {
-        "cells": np.column_stack([cells["size"], cells["mean"], np.bincount(cell, residual**2)]),
-        "schedules": np.column_stack([animals, offsets, scatter]),
+        "cells": np.column_stack([cells["size"], cells["mean"], np.bincount(cell, residual**2), days]),
+        "schedules": np.column_stack([animals, *offsets, *scatter]),
         "visits": [(number, c) for its_cells, number in numbered.items() for c in its_cells],
         "schedule_study": [cell_study[its_cells[0]] for its_cells in numbered],
         "several_studies": [1] if len(priors) > 1 else [],

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import controlbank
-from controlbank.cli.shared import given, print_table, search_argument, with_bank
+from controlbank.cli.shared import (
+    given,
+    history_filter_options,
+    out_folder_option,
+    print_table,
+    search_argument,
+    show_stages,
+    take_filter,
+    with_bank,
+)
 from controlbank.vocabulary import GROWTH_MODELS, RULES, SETTING_HELP
 
 if TYPE_CHECKING:
@@ -20,6 +29,7 @@ if TYPE_CHECKING:
     metavar="auto|none|ID,ID",
     help="Whose controls to add. By default, every matching study's.",
 )
+@history_filter_options
 @click.option("--growth-model", type=click.Choice(GROWTH_MODELS), help=SETTING_HELP["growth_model"])
 @click.option("--rules", type=click.Choice(RULES), help=SETTING_HELP["rules"])
 @click.option("--end-day", type=float, metavar="N", help=SETTING_HELP["end_day"])
@@ -28,9 +38,7 @@ if TYPE_CHECKING:
 @click.option("--floor", type=float, help=SETTING_HELP["floor"])
 @click.option("--min-points", type=int, metavar="N", help=SETTING_HELP["min_points"])
 @click.option("--seed", type=int, metavar="N", help=SETTING_HELP["seed"])
-@click.option(
-    "--out", required=True, type=click.Path(file_okay=False), help="The folder for the tables and the report."
-)
+@out_folder_option
 @with_bank
 def classify(bank: "Bank", study_ids: tuple[str, ...], history: str, out: str, **settings: Any) -> None:
     """Classify each tumour, and judge each arm.
@@ -39,17 +47,16 @@ def classify(bank: "Bank", study_ids: tuple[str, ...], history: str, out: str, *
     """
     from controlbank.reports import words
 
-    stages = set()
-
-    def show_stage(stage: str, share: float) -> None:
-        if stage not in stages:
-            stages.add(stage)
-            click.echo(f"{stage}…", err=True)
-
-    past = history if history in ("auto", "none") else [name.strip() for name in history.split(",")]
-    analysis = controlbank.classify(bank, study_ids, history=past, progress=show_stage, **given(settings))
+    if (narrowed := take_filter(settings)) and history != "auto":
+        raise click.UsageError("A filter narrows --history auto, so it cannot go with a list or with none.")
+    past = narrowed or (history if history in ("auto", "none") else [name.strip() for name in history.split(",")])
+    analysis = controlbank.classify(bank, study_ids, history=past, progress=show_stages(), **given(settings))
     controlbank.write_results(analysis, out)
-    click.echo("\n".join([words.title(analysis), words.summary(analysis), *words.findings(analysis)]))
+    click.echo(
+        "\n".join(
+            [words.title(analysis), words.summary(analysis), *words.findings(analysis), *words.assurances(analysis)]
+        )
+    )
     for caution in words.cautions(analysis):
         click.echo(f"Note: {caution}")
     click.echo(f"The report and tables are in {out}.")
@@ -70,12 +77,15 @@ def analyses(bank: "Bank", search: str) -> None:
 @click.option("--cancel", type=int, metavar="JOB", help="Stop this job.")
 @with_bank
 def jobs(bank: "Bank", cancel: int | None) -> None:
-    """List the analyses that are waiting or running in the background.
+    """List the jobs that are waiting or running in the background.
 
     Example: controlbank jobs --cancel 7
     """
     found = controlbank.list_unfinished_jobs(bank) if cancel is None else [controlbank.cancel_job(bank, cancel)]
-    click.echo("\n".join(f"Job {job.id} ({', '.join(job.study_ids)}): {job.state}." for job in found) or "No jobs.")
+    click.echo(
+        "\n".join(f"Job {job.id} ({job.kind} of {', '.join(job.study_ids[:8])}): {job.state}." for job in found)
+        or "No jobs."
+    )
 
 
 COMMANDS = (classify, analyses, jobs)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import controlbank
-from controlbank.cli.shared import with_bank
+from controlbank.cli.shared import out_folder_option, with_bank
 
 if TYPE_CHECKING:
     from registry.bank import Bank
@@ -50,7 +50,7 @@ def weights(bank: "Bank", study_ids: tuple[str, ...], out: Path) -> None:
 
 @export.command()
 @click.argument("number", type=int)
-@click.option("--out", required=True, type=click.Path(file_okay=False), help="The folder to write to.")
+@out_folder_option
 @with_bank
 def analysis(bank: "Bank", number: int, out: str) -> None:
     """Write a stored analysis's tables and report.

@@ -28,6 +28,42 @@ reason_option = click.option("--reason", required=True, help="Why, for the audit
 search_argument = click.argument("search", nargs=-1, callback=lambda _, __, words: " ".join(words))
 
 
+out_folder_option = click.option(
+    "--out", required=True, type=click.Path(file_okay=False), help="The folder to write to."
+)
+_FILTER_OPTIONS = (
+    click.option("--history-site", "sites", multiple=True, metavar="SITE", help="Only studies from there; repeatable."),
+    click.option("--history-strain", "strains", multiple=True, metavar="STRAIN", help="Only that strain; repeatable."),
+    click.option("--history-tag", "tags", multiple=True, metavar="TAG", help="Only studies with this tag; repeatable."),
+    click.option("--history-since", "since", metavar="YYYY-MM-DD", help="Only studies from this date on."),
+    click.option("--history-until", "until", metavar="YYYY-MM-DD", help="Only studies up to this date."),
+)
+
+
+def history_filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_FILTER_OPTIONS):
+        command = option(command)
+    return command
+
+
+def take_filter(options: dict[str, Any]) -> Any:
+    """Take the filter's options out of these. None if none was given."""
+    chosen = given({name: options.pop(name) for name in ("sites", "strains", "tags", "since", "until")})
+    return controlbank.HistoryFilter(**chosen) if chosen else None
+
+
+def show_stages() -> Callable[[str, float], None]:
+    """Progress that prints each stage once."""
+    stages = set()
+
+    def show(stage: str, share: float) -> None:
+        if stage not in stages:
+            stages.add(stage)
+            click.echo(f"{stage}…", err=True)
+
+    return show
+
+
 def with_bank(command: Callable[..., None]) -> Callable[..., None]:
     """Pass the open bank as the first argument, and report users' errors without a traceback."""
 

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analysis.classes import RESPONDERS
 from controlbank.figures.style import (
+    BLUE,
     CLASS_COLOURS,
     CLASS_SYMBOLS,
+    ORANGE,
     Figure,
     Trace,
     axis,
@@ -21,11 +24,7 @@ from registry.exclusions import name_tumour
 
 
 def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
-    arms = arm_order(classes)
-    animals = classes.dropna(subset="gr").sort_values("gr")
-    by_arm = animals.groupby("treatment")
-    spread = 0.7 * ((by_arm.cumcount() + 0.5) / by_arm["gr"].transform("size") - 0.5)
-    animals["position"] = animals["treatment"].map(arms.index).astype(float) + spread
+    arms, animals = _spread_by_arm(classes, "gr")
     traces = [
         {
             **common,
@@ -45,10 +44,87 @@ def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
     ]
     return figure(
         traces,
-        height=rows_height(len(arms), 70 if len(arms) < 8 else 45),
+        height=_height(arms),
         xaxis=axis("Growth rate ± SE (log₁₀ mm³ a day)", showgrid=True),
         yaxis=label_axis(arms),
         shapes=[guide("x", 0)],
+    )
+
+
+def chance_of_response(classes: pd.DataFrame) -> Figure:
+    """A call that flips with a setting has an open symbol."""
+    arms, animals = _spread_by_arm(classes, "p_responder")
+    traces = [
+        {
+            **common,
+            "type": "scatter",
+            "mode": "markers",
+            "x": part["p_responder"].tolist(),
+            "y": part["position"].tolist(),
+            "marker": {
+                "color": CLASS_COLOURS[name],
+                "symbol": [CLASS_SYMBOLS[name] + "-open" * bool(flips) for flips in part["flips_with"]],
+                "size": 9,
+            },
+        }
+        for name, part, common in _by_class(animals, "p_responder", "{:.2f}")
+    ]
+    x = axis("Probability that it is a responder", range=[-0.03, 1.03], showgrid=True)
+    return figure(traces, height=_height(arms), xaxis=x, yaxis=label_axis(arms))
+
+
+def response_spans(classes: pd.DataFrame) -> Figure:
+    """A line for each responder. It ends in an arrow if the tumour was still below the band."""
+    arms, animals = _spread_by_arm(classes, "response_day")
+    traces = []
+    for name, part, common in _by_class(animals, "response_days", "Lasted {:g} days"):
+        spans = part[["response_day", "response_days", "position", "response_ongoing"]].to_numpy().tolist()
+        ends = [
+            symbol
+            for *_, ongoing in spans
+            for symbol in ("line-ns", "triangle-right" if ongoing else "line-ns", "line-ns")
+        ]
+        traces.append(
+            {
+                **common,
+                "hovertext": [text for text in common["hovertext"] for _ in range(3)],
+                "type": "scatter",
+                "mode": "lines+markers",
+                "x": [day for began, lasted, *_ in spans for day in (began, began + lasted, None)],
+                "y": [y for _, _, position, _ in spans for y in (position, position, None)],
+                "line": {"color": CLASS_COLOURS[name], "width": 2},
+                "marker": {"color": CLASS_COLOURS[name], "symbol": ends, "size": 8},
+            }
+        )
+    return figure(traces, height=_height(arms), xaxis=axis("Day", showgrid=True), yaxis=label_axis(arms))
+
+
+def responders_by_history(classes: pd.DataFrame) -> Figure:
+    """The responders of each arm of each study, with the other studies' controls and without history."""
+    several = classes["study_id"].nunique() > 1
+    arms = classes["treatment"] + (" in " + classes["study_id"] if several else "")
+    cases = [("with_history", "With history", BLUE), ("without_history", "Without history", ORANGE)]
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": name,
+            "x": classes[column].isin(RESPONDERS).groupby(arms, sort=False).sum().tolist(),
+            "y": list(range(arms.nunique())),
+            "marker": {"color": colour},
+            "texttemplate": "%{x}",
+            "textposition": "outside",
+            "hoverinfo": "skip",
+        }
+        for column, name, colour in cases
+        if classes["without_history"].notna().any()
+    ]
+    labels = arms.unique().tolist()
+    return figure(
+        traces,
+        height=rows_height(len(labels), 44),
+        xaxis=axis("Responders", rangemode="tozero"),
+        yaxis=label_axis(labels),
     )
 
 
@@ -78,6 +154,19 @@ def waterfall(classes: pd.DataFrame) -> Figure:
         xaxis=axis("", tickvals=middles.tolist(), ticktext=[plain(name, 30) for name in middles.index]),
         yaxis=axis("Change from the control mean (%)"),
     )
+
+
+def _spread_by_arm(classes: pd.DataFrame, column: str) -> tuple[list[str], pd.DataFrame]:
+    """The arms, and the tumours that have that value, each with a `position` within its arm's row."""
+    arms = arm_order(classes)
+    animals = classes.dropna(subset=column).sort_values(column)
+    by_arm = animals.groupby("treatment")
+    spread = 0.7 * ((by_arm.cumcount() + 0.5) / by_arm[column].transform("size") - 0.5)
+    return arms, animals.assign(position=animals["treatment"].map(arms.index).astype(float) + spread)
+
+
+def _height(arms: list[str]) -> int:
+    return rows_height(len(arms), 70 if len(arms) < 8 else 45)
 
 
 def _by_class(animals: pd.DataFrame, column: str, value_format: str) -> Iterator[tuple[str, pd.DataFrame, Trace]]:

@@ -33,7 +33,7 @@ def curves_by_arm(rows: pd.DataFrame, *, floor: float | None, dosing_start: floa
     rows = rows.assign(number=range(len(rows)))
     traces = {title: _measured(arm, floor) for title, arm in _arms(rows)}
     guides = [(name, at) for name, at in [("y", floor), ("x", dosing_start)] if at]
-    return panels(traces, axis("Day"), _volume_axis(floor), guides, clickmode="event+select")
+    return panels(traces, axis("Day"), volume_axis(floor), guides, clickmode="event+select")
 
 
 def weights_by_arm(weights: pd.DataFrame, control_arms: Sequence[str]) -> Figure:
@@ -49,7 +49,7 @@ def weights_by_arm(weights: pd.DataFrame, control_arms: Sequence[str]) -> Figure
 
 def curves_by_study(rows: pd.DataFrame, study_ids: Sequence[str], *, floor: float | None) -> Figure:
     traces = {study_id: _measured(rows[rows["study_id"] == study_id], floor) for study_id in study_ids}
-    return panels(traces, axis("Day"), _volume_axis(floor), [("y", floor)] if floor else [])
+    return panels(traces, axis("Day"), volume_axis(floor), [("y", floor)] if floor else [])
 
 
 def controls_remaining(controls: pd.DataFrame, new_ids: Sequence[str], end_day: float | None) -> Figure:
@@ -79,21 +79,31 @@ def control_profile(rows: pd.DataFrame, band: pd.DataFrame, *, floor: float, end
         ]
         for study_id, study in controls.groupby("study_id")
     }
-    return panels(traces, axis("Day"), _volume_axis(floor, controls), [("x", end_day)])
+    return panels(traces, axis("Day"), volume_axis(floor, controls), [("x", end_day)])
 
 
 def classes_over_volume(rows: pd.DataFrame, band: pd.DataFrame, *, floor: float, end_day: float) -> Figure:
     """One study's animals, coloured by class, on its band."""
-    traces = {
-        title: _band(band)
-        + [
-            _lines(animals, floor, name, colour, CLASS_SYMBOLS[name]) | {"legendrank": rank}
-            for rank, (name, colour) in enumerate(CLASS_COLOURS.items())
-            if len(animals := arm[arm["classification"] == name])
-        ]
-        for title, arm in _arms(rows)
-    }
-    return panels(traces, axis("Day"), _volume_axis(floor, rows), [("x", end_day)])
+    traces = {title: _band(band) + _by_class(arm, floor) for title, arm in _arms(rows)}
+    return panels(traces, axis("Day"), volume_axis(floor, rows), [("x", end_day)])
+
+
+def classes_over_own_band(rows: pd.DataFrame, own_bands: pd.DataFrame, *, floor: float) -> Figure:
+    """One study's tumours, each as a share of its own band's lower bound."""
+    rows = rows.merge(own_bands)
+    rows["tumour_volume"] = 100 * rows["tumour_volume"].clip(lower=floor) / 10 ** rows["lower"]
+    traces = {title: _by_class(arm, None, "% of its bound") for title, arm in _arms(rows)}
+    return panels(
+        traces, axis("Day"), volume_axis(floor) | {"title": {"text": "Of its own lower bound (%)"}}, [("y", 100)]
+    )
+
+
+def _by_class(arm: pd.DataFrame, floor: float | None, units: str = "mm³") -> list[Trace]:
+    return [
+        _lines(tumours, floor, name, colour, CLASS_SYMBOLS[name], units=units) | {"legendrank": rank}
+        for rank, (name, colour) in enumerate(CLASS_COLOURS.items())
+        if len(tumours := arm[arm["classification"] == name])
+    ]
 
 
 def _arms(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
@@ -157,10 +167,12 @@ def _band(band: pd.DataFrame) -> list[Trace]:
     ]
 
 
-def _volume_axis(floor: float | None, fit_to: pd.DataFrame | None = None) -> dict[str, Any]:
+def volume_axis(floor: float | None, fit_to: pd.DataFrame | None = None, *, fine: bool = False) -> dict[str, Any]:
     if floor is None:
         return axis("Volume (mm³)", rangemode="tozero")
     options: dict[str, Any] = {"type": "log", "tickvals": _LOG_TICKS, "tickformat": ",~g"}
+    if fine:
+        options["tickvals"] = [step * 10**power for power in range(6) for step in (1, 1.5, 2, 3, 5, 7)]
     if fit_to is not None:  # An extrapolated band would otherwise flatten the curves.
         volumes = np.log10(fit_to["tumour_volume"].clip(lower=floor))
         options["range"] = [volumes.min() - 0.15, volumes.max() + 0.3]

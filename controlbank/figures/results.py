@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from controlbank.figures import calls, curves, efficacy
+from controlbank.figures import bank, calls, curves, efficacy
 from controlbank.figures.style import Figure
 from controlbank.workflows.analyses import Analysis
 
@@ -51,6 +51,26 @@ def tumour_exhibits(analysis: Analysis, study_id: str) -> list[Exhibit]:
             "The dotted line is the end day.",
             curves.classes_over_volume(rows, band, floor=settings.floor, end_day=analysis.end_day),
         ),
+        *(
+            Exhibit(
+                "Each tumour against its own band",
+                "The band above is for any new animal. Calls use each tumour's own, given how it grew before dosing.",
+                curves.classes_over_own_band(rows, own_bands, floor=settings.floor),
+            )
+            for own_bands in [of_study(analysis.results["own_bands"])]
+            if len(own_bands)
+        ),
+        Exhibit(
+            "Confidence in each call",
+            "The share of the posterior in which the tumour is a responder. An open symbol marks a class that "
+            "changes when the end day, the cut-off or m moves one step.",
+            calls.chance_of_response(classes),
+        ),
+        Exhibit(
+            "When each response began, and how long it lasted",
+            "From the first run below the band to the end of the last. An arrow means that it had not ended.",
+            calls.response_spans(classes),
+        ),
         Exhibit(
             "Classes over growth rate",
             "A responder's growth rate decides its class. A rate of 0.1 doubles the volume in 3 days.",
@@ -76,6 +96,22 @@ def control_exhibits(analysis: Analysis) -> list[Exhibit]:
             ),
         )
     ]
+
+
+def history_exhibits(analysis: Analysis) -> list[Exhibit]:
+    if (checks := analysis.history_checks).empty:
+        return []
+    caption = "The grey range is what the other studies lead one to expect. Outside it, nothing is borrowed from them."
+    exhibits = [
+        Exhibit(title, caption, bank.studies_within_limits(checks, aspect, checks["middle_day"].iloc[0]))
+        for title, aspect in [("Growth rate of the controls", "slope"), ("Size of the controls", "level")]
+    ]
+    if analysis.inputs.history:
+        caption = "The calls are those with history, unless the controls conflict with it."
+        exhibits.append(
+            Exhibit("Responders with and without history", caption, calls.responders_by_history(analysis.classes))
+        )
+    return _drawable(*exhibits)
 
 
 def _drawable(*exhibits: Exhibit) -> list[Exhibit]:

@@ -15,10 +15,16 @@ from controlbank.workflows.analyses import Analysis
 
 def write_results(analysis: Analysis, folder: str | os.PathLike[str]) -> None:
     """Write each table as CSV, all of them as results.xlsx, and report.html."""
-    contents = {f"{name}.csv": to_csv(table) for name, table in analysis.tables.items()}
-    contents["results.xlsx"] = to_xlsx(analysis.tables)
-    contents["report.html"] = render_report(analysis).encode()
-    write_files(Path(folder), contents)
+    write_files(Path(folder), _as_files(analysis.tables) | {"report.html": render_report(analysis).encode()})
+
+
+def write_tables(tables: Mapping[str, pd.DataFrame], folder: str | os.PathLike[str]) -> None:
+    """Write each table as CSV, and all of them as results.xlsx."""
+    write_files(Path(folder), _as_files(tables))
+
+
+def _as_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
+    return {f"{name}.csv": to_csv(table) for name, table in tables.items()} | {"results.xlsx": to_xlsx(tables)}
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:

@@ -23,6 +23,13 @@ TITLES = {
     "exclusions": "Exclusions",
     "left_out": "Animals left out",
     "measurements": "Measurements",
+    "history_checks": "These controls against the other studies'",
+    "changed_calls": "Calls that depend on the history",
+    "control_calls": "Classes of the control tumours",
+    "variation": "Variation",
+    "calibration": "Each growth model",
+    "controls_by_model": "Each control",
+    "power": "Every size",
     "weights": "Body weights",
     "fates": "Fates",
 }
@@ -41,6 +48,14 @@ _LABELS = {
     "is_control": "Control",
     "tumour_volume": "Volume (mm³)",
     "body_weight": "Body weight (g)",
+    "p_responder": "P(responder)",
+    "response_day": "Response from day",
+    "response_days": "Lasted (days)",
+    "response_ongoing": "Still below",
+    "volume": "Typical volume (mm³)",
+    "doubling_time": "Doubling time (days)",
+    "sd_between_studies": "SD between studies",
+    "sd_between_animals": "SD between animals",
     "mean_difference": "Score gain",
     "odds_ratio_lower": "Odds lower",
     "odds_ratio_upper": "Odds upper",
@@ -53,7 +68,12 @@ _NUMBER_FORMATS = {
     **dict.fromkeys(["rhat", "max_rhat", "mean_difference", "probability", "estimate", "lower", "upper"], "%.3f"),
     **dict.fromkeys(["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"], "%.2f"),
     **dict.fromkeys(["ess_bulk", "min_ess", *(f"{name} (%)" for name in CLASSES)], "%.0f"),
-    "tumour_volume": "%.1f",
+    **dict.fromkeys(["tumour_volume", "volume", "doubling_time", "worth"], "%.1f"),
+    **dict.fromkeys(["p_responder", "planted_found"], "%.2f"),
+    **dict.fromkeys(["typical", "sd_between_studies", "sd_between_animals"], "%.4f"),
+    **dict.fromkeys(["level_p", "slope_p", "power", "false_positives"], "%.3f"),
+    **{f"{name}{part}": "%.3f" for name in ("false_rate", "coverage") for part in ("", "_lower", "_upper")},
+    **{f"{name}{part}": "%.4f" for name in ("level", "slope") for part in ("", "_expected", "_lower", "_upper")},
 }
 _SAID_ELSEWHERE = ["effective", "complete_response", "regrowth_day", "waterfall_day", "change_from_control"]
 _ONLY_IF_USED = ("tumour", "mark")
@@ -67,6 +87,8 @@ def label(column: str) -> str:
 
 def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """Labelled, and without the columns that only programs need."""
+    if "reason" in table and "with_history" in table:  # The classification table reads best with its reason last.
+        table = table.drop(columns=["reason", "with_history", "without_history"]).assign(reason=table["reason"])
     table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("classification" in table), errors="ignore")
     table = table.drop(columns=[name for name in _ONLY_IF_USED if name in table and not table[name].fillna("").any()])
     if "study_id" in table:

@@ -5,6 +5,8 @@ import pandas as pd
 from analysis.efficacy.verdicts import EFFECTIVE, NO_VERDICT, NOT_SHOWN, WORSE
 from analysis.growth.measurements import ANIMAL
 from controlbank.errors import name_some
+from controlbank.reports.bank_words import assurances as assurances
+from controlbank.reports.bank_words import conflicts
 from controlbank.vocabulary import GROWTH_MODELS, RULES
 from controlbank.workflows.analyses import Analysis
 
@@ -29,7 +31,7 @@ def cautions(analysis: Analysis) -> list[str]:
     if changes := analysis.changes:
         more = f" There are {len(changes) - 3} more changes." if changes[3:] else ""
         notes.append(f"The inputs have changed since this analysis was run. {' '.join(changes[:3])}{more}")
-    return notes + analysis.record.notes
+    return notes + conflicts(analysis) + analysis.record.notes
 
 
 def findings(analysis: Analysis) -> list[str]:
@@ -65,7 +67,10 @@ def describe_settings(analysis: Analysis) -> dict[str, str]:
 
 def describe_methods(analysis: Analysis) -> list[str]:
     settings = analysis.settings
-    two_stage, calibrated = settings.growth_model == "two-stage", settings.rules == "calibrated"
+    two_stage, calibrated = settings.growth_model != "linear", settings.rules == "calibrated"
+    is_individual = settings.growth_model == "individual"
+    slopes = " on level and on growth rate" * is_individual
+    own = " Each tumour's own band was conditioned on its measurements before dosing." * is_individual
     curve = (
         "a smooth two-stage curve, with one slope before and another after a change point in each study"
         if two_stage
@@ -76,11 +81,12 @@ def describe_methods(analysis: Analysis) -> list[str]:
     return [
         f"Volumes were raised to a floor of {settings.floor:g} mm³ and log-transformed. Controls up to day "
         f"{analysis.end_day:g} were modelled as {curve}, with normal effects of animal and, where there were "
-        "several, of study. The Bayesian model was written in PyMC and sampled by NUTS in four chains.",
+        f"several, of study{slopes}. The Bayesian model was written in PyMC and sampled by NUTS in four chains.",
         "The 95% prediction band for a new animal of each study "
         + (
-            "includes measurement noise, and stays at its end-day value afterwards. Each control was judged "
-            "against a band that leaves it out."
+            "includes measurement noise and the controls' spread of growth rates, and stays at its end-day value "
+            f"afterwards. Each control was judged against a band that leaves it out.{own} A study whose controls "
+            "differed from the other studies' in size or growth rate (two-sided p < 0.025) was classified without them."
             if calibrated
             else f"leaves out {omitted}, and is extrapolated, as in INSPECTumours 0.1.0."
         ),
@@ -97,7 +103,8 @@ def describe_methods(analysis: Analysis) -> list[str]:
         "Classes, scored 0 to 3 without the unreliable ones, were compared by Bayesian ordered logistic "
         "regression, with a study effect where there were several. "
         + (
-            "Each arm of each study had its own effect, and was effective if its 95% credible interval lay above 0."
+            "Each arm of each study had its own effect, and was effective if its 95% credible interval lay above 0. "
+            "Historical controls, if any, counted among a study's controls for as many animals as they were worth."
             if calibrated
             else "Each treatment had one effect, and was effective in a study if the 95% interval of the "
             "difference in mean score, in posterior predictive replicates, lay above 0."

@@ -36,7 +36,7 @@ def show_table(name: str, table: pd.DataFrame, *, title: str | None = None) -> N
     if table.empty:
         st.caption("None.")
         return
-    columns = {label: st.column_config.NumberColumn(format=style) for label, style in number_formats().items()}
+    columns = _number_columns()
     if name == "classes":  # Reasons are sentences, which wrap only in tall rows.
         columns["Reason"] = st.column_config.TextColumn(width=480)
     row_height = 68 if name == "classes" else None
@@ -67,6 +67,10 @@ def download_buttons(name: str, table: pd.DataFrame) -> None:
             )
 
 
+def show_sentences(sentences: Iterable[str]) -> None:
+    st.markdown("\n".join(f"- {escape(sentence)}" for sentence in sentences))
+
+
 def show_facts(facts: Mapping[str, object]) -> None:
     st.markdown("  \n".join(f"**{name}:** {escape(value)}" for name, value in facts.items()))
 
@@ -78,7 +82,12 @@ def show_links(table: pd.DataFrame, page: str, id_column: str) -> None:
     link = st.column_config.LinkColumn("", display_text="Open", width=60, pinned=True)
     long_texts = {name: st.column_config.TextColumn(width=240) for name in ("Arms", "Effective arms", "Notes")}
     height: Any = "content" if len(shown) < _ROWS_ON_SCREEN else 35 * _ROWS_ON_SCREEN
-    st.dataframe(shown, hide_index=True, placeholder="", column_config={"Page": link, **long_texts}, height=height)
+    columns = {"Page": link, **long_texts, **_number_columns()}
+    st.dataframe(shown, hide_index=True, placeholder="", column_config=columns, height=height)
+
+
+def _number_columns() -> dict[str, Any]:
+    return {label: st.column_config.NumberColumn(format=style) for label, style in number_formats().items()}
 
 
 def filter_table(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:

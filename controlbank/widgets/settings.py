@@ -9,17 +9,21 @@ import streamlit as st
 from analysis.growth.settings import MAX_SEED, Settings
 from controlbank.errors import name_some
 from controlbank.vocabulary import GROWTH_MODELS, RULES, SETTING_HELP
+from controlbank.widgets.history import ask_filter
 from controlbank.widgets.text import escape
 from controlbank.workflows.history import matching_history, poolable_history
 from controlbank.workflows.inputs import History, Inputs
 from registry.studies import Study
 
-_ALL, _SOME, _NONE = _HISTORIES = ("All matching studies", "Choose studies", "None")
+_ALL, _FILTER, _SOME, _NONE = _HISTORIES = ("All matching studies", "Filter", "Choose studies", "None")
 
 
-def choose_history(banked: Mapping[str, Study], new: Sequence[Study], earlier: Sequence[str] | None) -> History:
-    """`earlier` is the history of the analysis that this one starts from, if any."""
-    matching = [study.study_id for study in matching_history(banked, new)]
+def choose_history(
+    banked: Mapping[str, Study], new: Sequence[Study], earlier: Sequence[str] | None, below: Any
+) -> History:
+    """`earlier` is the history of the analysis that this one starts from, if any. A filter goes in `below`."""
+    candidates = matching_history(banked, new)
+    matching = [study.study_id for study in candidates]
     start = _ALL if earlier is None or set(earlier) == set(matching) else _SOME if earlier else _NONE
     choice = st.radio(
         "Historical controls",
@@ -30,6 +34,14 @@ def choose_history(banked: Mapping[str, Study], new: Sequence[Study], earlier: S
     )
     if choice == _NONE:
         return "none"
+    if choice == _FILTER:
+        with below:
+            history = ask_filter(candidates)
+        kept = [study.study_id for study in history.apply(candidates)]
+        st.caption(
+            f"Adds the controls of {escape(name_some(kept))}." if kept else "No matching study passes the filter."
+        )
+        return history
     if choice == _SOME:
         options = [study.study_id for study in poolable_history(banked, new)]
         return st.multiselect("History", options, [name for name in earlier or matching if name in options])

@@ -19,6 +19,7 @@ from registry.analyses import AnalysisRecord
 from registry.bank import Bank
 from registry.fits import Fit
 from registry.session import Session
+from registry.studies import Study
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,22 @@ class Analysis:
         """A verdict for each treatment that several of the studies share."""
         efficacy = self.results["efficacy"]
         return efficacy[efficacy["study_id"].isna()].drop(columns="study_id").reset_index(drop=True)
+
+    @property
+    def history_checks(self) -> pd.DataFrame:
+        """Each new study's controls against those of the other studies, if there are any."""
+        return self.results["history_checks"]
+
+    @property
+    def changed_calls(self) -> pd.DataFrame:
+        """The tumours whose class depends on whether other studies' controls are used."""
+        calls = self.classes[[*TUMOUR, "classification", "with_history", "without_history"]]
+        return calls[calls.iloc[:, -3:].nunique(axis=1) > 1].reset_index(drop=True)
+
+    @property
+    def control_calls(self) -> pd.Series:
+        """The number of control tumours in each scored class, history included."""
+        return self.results["control_calls"].set_index("classification").sum(axis=1)
 
     @property
     def parameters(self) -> pd.DataFrame:
@@ -113,6 +130,10 @@ class Analysis:
             "probabilities": self.results["probabilities"],
             "odds_ratios": self.results["odds_ratios"],
             "band": self.band,
+            "own_bands": self.results["own_bands"],
+            "history_checks": self.history_checks,
+            "changed_calls": self.changed_calls,
+            "control_calls": self.results["control_calls"],
             "parameters": self.parameters,
             "diagnostics": self.diagnostics,
             "studies": pd.DataFrame(
@@ -164,10 +185,14 @@ def _changes_since(session: Session, inputs: Inputs) -> list[str]:
     active = exclusions.list_active_exclusions(session, list(used))
     return [
         *(
-            f"Study {study_id} has been {'retired' if study.retired else 'revised'}."
+            f"Study {study_id} has been {_how_changed(used[study_id], study)}."
             for study_id, study in latest.items()
             if study != used[study_id]
         ),
         *(f"Study {e.study_id} now excludes {e.description}." for e in active if e not in inputs.exclusions),
         *(f"Study {e.study_id} no longer excludes {e.description}." for e in inputs.exclusions if e not in active),
     ]
+
+
+def _how_changed(used: Study, latest: Study) -> str:
+    return "retired" if latest.retired else "withheld" if latest.withheld and not used.withheld else "revised"

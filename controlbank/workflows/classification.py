@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.efficacy import fit as efficacy
 from analysis.efficacy.verdicts import judge_efficacy
 from analysis.growth import fit as growth
-from analysis.growth.classify import classify as classify_animals
+from analysis.growth.borrowing import assess
 from analysis.growth.measurements import TUMOUR
 from analysis.growth.settings import Settings
 from analysis.progress import Progress, silent
@@ -46,7 +46,7 @@ def classify(
 ) -> Analysis:
     """Classify the studies' tumours and judge their arms, in this process.
 
-    `history` is "auto", "none" or a list of study ids. `settings` are the fields of `Settings`.
+    `history` is "auto", "none", a list of study ids or a `HistoryFilter`. `settings` are the fields of `Settings`.
     Asking again for the same thing returns the stored analysis.
     """
     request = make_request(gather_inputs(bank, study_ids, history), Settings(**settings))
@@ -66,15 +66,16 @@ def compute(request: Request, store: FitStore, progress: Progress) -> Results:
     for model in (growth.MODELS[settings.growth_model], efficacy.MODEL):
         ensure_compiled(model, lambda: progress(COMPILING, 0))
     controls = growth.control_rows(selection.rows, end_day=settings.end_day, floor=settings.floor)
-    posterior = store.obtain(
-        "control",
+    inputs = request.inputs
+    assessed = assess(
+        selection.rows,
         controls,
-        [settings.growth_model, settings.seed, growth.MODEL_VERSION],
-        lambda: growth.fit_controls(controls, settings.growth_model, seed=settings.seed, progress=progress),
+        inputs.new_ids,
+        settings,
+        inputs.dosing_starts,
+        store.growth_fitter(settings, progress),
     )
-    progress("Classifying each tumour", 0)
-    dosing_starts = {study.study_id: study.dosing_start_day for study in request.inputs.new}
-    classified = classify_animals(selection.new_rows, controls, posterior, settings, dosing_starts)
+    classes = assessed.tables["classes"]
 
     def fit_efficacy(name: str, groups: pd.DataFrame) -> Posterior:
         return store.obtain(
@@ -84,11 +85,11 @@ def compute(request: Request, store: FitStore, progress: Progress) -> Results:
             lambda: efficacy.fit_efficacy(groups, seed=settings.seed, progress=progress),
         )
 
-    tables = judge_efficacy(classified.classes, settings.rules, fit_efficacy, seed=settings.seed)
-    animals = selection.new_rows[TUMOUR].drop_duplicates().merge(classified.classes, how="left")
+    tables = judge_efficacy(classes, settings.rules, fit_efficacy, seed=settings.seed, borrowed=assessed.borrowed)
+    animals = selection.new_rows[TUMOUR].drop_duplicates().merge(classes, how="left")
     dropped = animals.loc[animals["classification"].isna(), TUMOUR]
     left_out = pd.concat([selection.left_out, dropped.assign(reason="No measurement on the days that count")])
-    tables |= {"classes": classified.classes, "band": classified.band, "left_out": left_out}
+    tables |= assessed.tables | {"left_out": left_out}
     return Results(request, {name: in_reading_order(table) for name, table in tables.items()}, store)
 
 

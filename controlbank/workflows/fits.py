@@ -11,6 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.growth import fit as growth
+from analysis.growth.borrowing import Fitter
+from analysis.growth.settings import Settings
+from analysis.progress import Progress
 from analysis.sampling.posterior import Posterior
 from controlbank import __version__
 from registry import fits
@@ -34,7 +38,7 @@ def software_versions() -> dict[str, str]:
 
 
 class FitStore:
-    """One analysis's fits. New ones are held until `save`, so the bank is free while sampling."""
+    """One job's fits. New ones are held until `save`, so the bank is free while sampling."""
 
     def __init__(self, bank: Bank, session: Session) -> None:
         self._bank = bank
@@ -44,7 +48,9 @@ class FitStore:
     def obtain(self, name: str, rows: pd.DataFrame, settings: list[Any], fit: Callable[[], Posterior]) -> Posterior:
         """`rows` and `settings` must be everything that `fit` depends on."""
         key = digest(rows, settings)
-        if key in self._stored:
+        if known := next((posterior for its_key, posterior in self._fits.values() if its_key == key), None):
+            posterior = known
+        elif key in self._stored:
             with self._bank.read() as session:
                 posterior = read_posterior(session, self._stored[key])
         else:
@@ -52,10 +58,23 @@ class FitStore:
         self._fits[name] = key, posterior
         return posterior
 
+    def growth_fitter(self, settings: Settings, progress: Progress, prefix: str = "") -> Fitter:
+        def fit(name: str, controls: pd.DataFrame) -> Posterior:
+            return self.obtain(
+                prefix + name,
+                controls,
+                [settings.growth_model, settings.seed, growth.MODEL_VERSION],
+                lambda: growth.fit_controls(controls, settings.growth_model, seed=settings.seed, progress=progress),
+            )
+
+        return fit
+
     def save(self, session: Session) -> dict[str, int]:
         """Store the fits that the bank lacks, and return every fit's id by name."""
         stored = fits.list_fits(session)  # Another process may have added the same fit meanwhile.
-        return {name: stored.get(key) or _add(session, key, fit) for name, (key, fit) in self._fits.items()}
+        for key, posterior in self._fits.values():
+            stored[key] = stored.get(key) or _add(session, key, posterior)
+        return {name: stored[key] for name, (key, _) in self._fits.items()}
 
 
 def _add(session: Session, key: str, posterior: Posterior) -> int:

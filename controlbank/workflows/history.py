@@ -2,17 +2,49 @@
 
 import operator
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import pandas as pd
 
 from analysis.growth.measurements import TUMOUR, VOLUMES_THAT_IDENTIFY
+from controlbank.readers.choices import as_date
+from controlbank.workflows.details import as_list
 from registry.studies import Study
 
 _POOLED_BY = {"tumour_model": "tumour models", "day_zero": "meanings of day 0"}
 
 _Series = tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryFilter:
+    """Keeps the studies that have one of the `sites`, one of the `strains` and all of the `tags`, within the dates.
+
+    A study that lacks a detail does not pass a filter on it.
+    """
+
+    sites: Sequence[str] = ()
+    strains: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    since: date | str | None = None
+    until: date | str | None = None
+
+    def apply(self, candidates: Iterable[Study]) -> list[Study]:
+        sites, strains, tags = (
+            {name.casefold() for name in as_list(names)} for names in (self.sites, self.strains, self.tags)
+        )
+        since, until = as_date(self.since) or date.min, as_date(self.until) or date.max
+        return [
+            study
+            for study in candidates
+            if (not sites or (study.site or "").casefold() in sites)
+            and (not strains or (study.strain or "").casefold() in strains)
+            and tags <= {tag.casefold() for tag in study.tags}
+            and (since <= study.study_date <= until if study.study_date else not (self.since or self.until))
+        ]
 
 
 def matching_history(banked: Mapping[str, Study], new: Sequence[Study]) -> list[Study]:
@@ -28,13 +60,21 @@ def matching_history(banked: Mapping[str, Study], new: Sequence[Study]) -> list[
     return [
         study
         for study in banked.values()
-        if pool(study) in pools and study.control_arms and not study.retired and study.study_id not in new_ids
+        if pool(study) in pools and may_be_history(study) and study.study_id not in new_ids
     ]
+
+
+def may_be_history(study: Study) -> bool:
+    return bool(study.control_arms) and not (study.retired or study.withheld)
 
 
 def poolable_history(banked: Mapping[str, Study], new: Sequence[Study]) -> list[Study]:
     """The other studies that a user may name as history: nothing recorded speaks against them."""
-    return [study for study in banked.values() if study not in new and not obstacle_to_pooling([*new, study])]
+    return [
+        study
+        for study in banked.values()
+        if may_be_history(study) and study not in new and not obstacle_to_pooling([*new, study])
+    ]
 
 
 def classifiable_together(candidates: Sequence[Study]) -> list[Study]:

@@ -8,10 +8,10 @@ from typing import Any, Literal
 import pandas as pd
 
 from analysis.growth.measurements import ANIMAL, TUMOUR, drop_sparse_tumours, suggest_consecutive, suggest_end_day
-from analysis.growth.settings import Settings
+from analysis.growth.settings import MIN_CONTROLS, Settings
 from controlbank.errors import InputError, name_some
 from controlbank.workflows.details import as_list
-from controlbank.workflows.history import copied_controls, matching_history, obstacle_to_pooling
+from controlbank.workflows.history import HistoryFilter, copied_controls, matching_history, obstacle_to_pooling
 from controlbank.workflows.studies import pick_studies, read_current
 from registry import exclusions, studies
 from registry.bank import Bank
@@ -19,9 +19,7 @@ from registry.exclusions import Exclusion
 from registry.session import Session
 from registry.studies import Study
 
-MIN_CONTROLS = 4
-
-History = Literal["auto", "none"] | Sequence[str]
+History = Literal["auto", "none"] | Sequence[str] | HistoryFilter
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,10 @@ class Inputs:
     @property
     def new_ids(self) -> list[str]:
         return [study.study_id for study in self.new]
+
+    @property
+    def dosing_starts(self) -> dict[str, float | None]:
+        return {study.study_id: study.dosing_start_day for study in [*self.new, *self.history]}
 
     @property
     def reference(self) -> dict[str, Any]:
@@ -89,7 +91,7 @@ class Selection:
 
 
 def gather_inputs(bank: Bank, study_ids: str | Sequence[str], history: History = "auto") -> Inputs:
-    """The studies as they are now. History is all matching studies, none, or those named."""
+    """The studies as they are now. History is all matching studies, some of them, none, or those named."""
     with bank.read() as session:
         banked = studies.list_studies(session)
         new = pick_studies(banked, sorted(as_list(study_ids)))
@@ -97,9 +99,13 @@ def gather_inputs(bank: Bank, study_ids: str | Sequence[str], history: History =
             raise InputError("Name at least one study to classify.")
         if history == "auto":
             past = matching_history(banked, new)
+        elif isinstance(history, HistoryFilter):
+            past = history.apply(matching_history(banked, new))
         else:
             named = [] if history == "none" else as_list(history)
             past = [study for study in pick_studies(banked, sorted(named)) if study not in new]
+            for study in [study for study in past if study.withheld][:1]:
+                raise InputError(f"Study {study.study_id} is withheld from history: {study.withheld}")
         if obstacle := obstacle_to_pooling([*new, *past]):
             raise InputError(obstacle)
         rows, active = read_current(session, new, past)

@@ -1,4 +1,4 @@
-"""Hand a classification to the background worker, follow it, or cancel it.
+"""Hand an analysis or a calibration to the background worker, follow it, or cancel it.
 
 The bank holds each job's state. An unfinished job also has a small progress file in the bank's
 work folder, so that neither the worker nor a waiting page has to keep opening the bank.
@@ -19,9 +19,10 @@ from filelock import BaseFileLock, FileLock, Timeout
 from analysis.growth.settings import Settings
 from analysis.progress import Progress, silent
 from controlbank.errors import InputError
+from controlbank.workflows.calibration import CalibrationRequest
 from controlbank.workflows.inputs import History, gather_inputs
 from controlbank.workflows.requests import Request, make_request
-from registry import analyses, jobs
+from registry import jobs
 from registry.bank import Bank
 from registry.jobs import Job
 
@@ -39,11 +40,11 @@ def submit(bank: Bank, study_ids: str | Sequence[str], *, history: History = "au
     return submit_request(bank, make_request(gather_inputs(bank, study_ids, history), Settings(**settings)))
 
 
-def submit_request(bank: Bank, request: Request) -> int:
+def submit_request(bank: Bank, request: Request | CalibrationRequest) -> int:
     with bank.write() as session:
-        job_id = jobs.add_job(session, request.key, request.inputs.new_ids, request.record)
-        if analysis_id := analyses.find_analysis(session, request.key):
-            jobs.advance_job(session, job_id, "done", analysis_id=analysis_id)
+        job_id = jobs.add_job(session, request.kind, request.key, request.study_ids, request.record)
+        if result_id := request.find_result(session):
+            jobs.advance_job(session, job_id, "done", result_id=result_id)
         else:
             progress_file(bank, job_id).touch()
     ensure_worker(bank)
@@ -51,7 +52,7 @@ def submit_request(bank: Bank, request: Request) -> int:
 
 
 def read_job(bank: Bank, job_id: int) -> Job:
-    """A job's state, with its analysis or its error once it has ended."""
+    """A job's state, with its result's id or its error once it has ended."""
     with bank.read() as session:
         return jobs.read_job(session, job_id)
 

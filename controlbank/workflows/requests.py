@@ -1,17 +1,19 @@
 """A classification that has been checked, and is ready to run now or in the background."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from analysis import METHOD_VERSION
 from analysis.growth.settings import Settings
 from controlbank.workflows.fits import digest
 from controlbank.workflows.inputs import Inputs, Selection, check_sufficient, read_inputs
+from registry import analyses
 from registry.session import Session
 
 
 @dataclass(frozen=True)
 class Request:
+    kind: ClassVar[str] = "analysis"
     inputs: Inputs
     selection: Selection
     settings: Settings
@@ -19,6 +21,13 @@ class Request:
     @property
     def record(self) -> dict[str, Any]:
         return {"inputs": self.inputs.reference, "settings": asdict(self.settings)}
+
+    @property
+    def study_ids(self) -> list[str]:
+        return self.inputs.new_ids
+
+    def find_result(self, session: Session) -> int | None:
+        return analyses.find_analysis(session, self.key)
 
     @property
     def key(self) -> str:

@@ -17,7 +17,7 @@ from registry.session import Session
 from registry.studies import Study
 
 _LISTED = [
-    "study_id", "tumour_model", "study_date", "simulated", "retired", "historical", "animals", "arms",
+    "study_id", "tumour_model", "study_date", "simulated", "retired", "withheld", "historical", "animals", "arms",
     "control_arms", "day_zero", "dosing_start_day", "site", "strain", "tags", "notes", "revision",
 ]  # fmt: skip
 
@@ -128,6 +128,15 @@ def retire_study(bank: Bank, study_id: str, *, reason: str, retired: bool = True
         [current] = pick_studies(studies.list_studies(session), [study_id])
         action, detail = ("retire", "Retired") if retired else ("reinstate", "Reinstated")
         return _revise(session, current, replace(current, retired=retired), action, detail, reason)
+
+
+def withhold_study(bank: Bank, study_id: str, *, reason: str, withheld: bool = True) -> Study:
+    """Keep a study's controls out of other studies' history, or let them back. It can still be classified."""
+    with bank.write() as session:
+        [current] = pick_studies(studies.list_studies(session), [study_id])
+        changed = replace(current, withheld=require_reason(reason) if withheld else None)
+        action, detail = ("withhold", "Withheld from history") if withheld else ("release", "Released as history")
+        return _revise(session, current, changed, action, detail, reason)
 
 
 def revert_study(bank: Bank, study_id: str, revision: int, *, reason: str) -> Study:

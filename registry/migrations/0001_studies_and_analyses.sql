@@ -47,6 +47,7 @@ CREATE TABLE study_revisions (
     historical BOOLEAN NOT NULL,
     simulated BOOLEAN NOT NULL,
     retired BOOLEAN NOT NULL,
+    withheld VARCHAR,  -- Why it serves as no history.
     created_at TIMESTAMP NOT NULL,
     created_by VARCHAR NOT NULL,
     reason VARCHAR NOT NULL
@@ -186,8 +187,15 @@ CREATE TABLE classes (
     reason VARCHAR NOT NULL,
     complete_response BOOLEAN NOT NULL,
     regrowth_day DOUBLE,
+    p_responder DOUBLE,
+    response_day DOUBLE,
+    response_days DOUBLE,
+    response_ongoing BOOLEAN NOT NULL,
+    flips_with VARCHAR NOT NULL,
     waterfall_day DOUBLE NOT NULL,
-    change_from_control DOUBLE
+    change_from_control DOUBLE,
+    with_history VARCHAR NOT NULL,
+    without_history VARCHAR
 );
 
 CREATE TABLE band (
@@ -198,6 +206,51 @@ CREATE TABLE band (
     estimate DOUBLE NOT NULL,
     lower DOUBLE NOT NULL,
     upper DOUBLE NOT NULL
+);
+
+-- The individual model's band for each measurement after dosing.
+CREATE TABLE own_bands (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    study_id VARCHAR NOT NULL,
+    treatment VARCHAR NOT NULL,
+    animal_id VARCHAR NOT NULL,
+    tumour VARCHAR NOT NULL,
+    day DOUBLE NOT NULL,
+    estimate DOUBLE NOT NULL,
+    lower DOUBLE NOT NULL,
+    upper DOUBLE NOT NULL
+);
+
+-- Each new study's controls against the other studies'. Levels are log10 mm³ on the middle day.
+CREATE TABLE history_checks (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    study_id VARCHAR NOT NULL,
+    controls INTEGER NOT NULL,
+    conflict VARCHAR NOT NULL,
+    worth DOUBLE NOT NULL,
+    basis VARCHAR NOT NULL,
+    middle_day DOUBLE NOT NULL,
+    level DOUBLE NOT NULL,
+    level_expected DOUBLE NOT NULL,
+    level_lower DOUBLE NOT NULL,
+    level_upper DOUBLE NOT NULL,
+    level_p DOUBLE NOT NULL,
+    slope DOUBLE NOT NULL,
+    slope_expected DOUBLE NOT NULL,
+    slope_lower DOUBLE NOT NULL,
+    slope_upper DOUBLE NOT NULL,
+    slope_p DOUBLE NOT NULL
+);
+
+-- How many control tumours fell in each class.
+CREATE TABLE control_calls (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    classification VARCHAR NOT NULL,
+    historical INTEGER NOT NULL,
+    new INTEGER NOT NULL
 );
 
 -- In these three, a row with no study is pooled over the studies.
@@ -251,14 +304,43 @@ CREATE TABLE left_out (
     reason VARCHAR NOT NULL
 );
 
+-- `request` and `notes` are JSON. The request names the study revisions and exclusions used.
+CREATE TABLE calibrations (
+    id INTEGER NOT NULL,
+    key VARCHAR NOT NULL,
+    tumour_model VARCHAR NOT NULL,
+    request VARCHAR NOT NULL,
+    notes VARCHAR NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+CREATE TABLE calibration_controls (
+    calibration_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    growth_model VARCHAR NOT NULL,
+    study_id VARCHAR NOT NULL,
+    treatment VARCHAR NOT NULL,
+    animal_id VARCHAR NOT NULL,
+    tumour VARCHAR NOT NULL,
+    classification VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL,
+    points INTEGER NOT NULL,
+    below INTEGER NOT NULL,
+    above INTEGER NOT NULL,
+    finds_planted BOOLEAN NOT NULL
+);
+
+-- `kind` is analysis or calibration, and `result_id` the id of one.
 -- `state` goes from queued to running to done, failed or cancelled. `request` is JSON.
 CREATE TABLE jobs (
     id INTEGER NOT NULL,
+    kind VARCHAR NOT NULL,
     key VARCHAR NOT NULL,
     study_ids VARCHAR[] NOT NULL,
     request VARCHAR NOT NULL,
     state VARCHAR NOT NULL,
-    analysis_id INTEGER,
+    result_id INTEGER,
     error VARCHAR,
     created_at TIMESTAMP NOT NULL,
     created_by VARCHAR NOT NULL

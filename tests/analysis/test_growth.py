@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,11 +7,11 @@ from scipy import stats
 
 from analysis.errors import ConvergenceError
 from analysis.growth.band import StudyGrowth
-from analysis.growth.classify import classify
+from analysis.growth.classify import FittedControls, classify
+from analysis.growth.curve import Growth
 from analysis.growth.fit import control_rows, fit_controls
 from analysis.growth.measurements import moved_animals, suggest_consecutive, suggest_end_day, waterfall
 from analysis.growth.settings import Settings
-from analysis.growth.summaries import prior_centres
 from analysis.sampling import sampler
 from analysis.sampling.nuts import Effort
 from tests.simulate import ANIMAL_SD, DAYS, LEVEL, NOISE_SD, RATE, marked, simulate_study
@@ -23,11 +25,15 @@ def fit(rows, growth_model="linear", end_day=24, seed=0):
 def run(rows, dosing_start=None, **settings):
     settings = Settings(**{"end_day": 24, "consecutive": 3} | settings)
     controls, posterior = fit(rows, settings.growth_model, settings.end_day)
-    return classify(marked(rows), controls, posterior, settings, {"S": dosing_start})
+    return classify(marked(rows), FittedControls(controls, posterior), settings, {"S": dosing_start})
 
 
-def growth_of(controls, posterior):
-    return StudyGrowth(posterior, controls[controls["study_id"] == "S"], prior_centres(controls)["level"].mean())
+def forecast(controls, posterior, days, left_out=-1):
+    """For a new animal of study S, under the fitted model as it is."""
+    study = StudyGrowth(Growth.of(posterior, 0), controls[controls["study_id"] == "S"])
+    outlook = study.of_the_study(np.array([left_out]))
+    outlook = replace(outlook, effects=outlook.effects.of_an_animal(study.animal, study.noise))
+    return study.forecast(outlook, np.zeros(len(days), int), days, study.noise)
 
 
 def test_the_fit_recovers_simulated_truth(rng):
@@ -71,8 +77,7 @@ def test_the_band_holds_95_percent_of_new_animals(rng):
 
 def test_one_study_s_band_is_the_quantiles_of_plain_predictive_draws(rng):
     controls, posterior = fit(simulate_study(rng))
-    growth = growth_of(controls, posterior)
-    band = growth.band(np.array([10.0]), growth.animal + growth.noise)
+    band = forecast(controls, posterior, np.array([10.0])).band()
     sds = np.hypot(posterior["sigma"], posterior["sigma_animal"])
     draws = rng.normal(posterior["a"] + 10 * posterior["b"], sds, (200, len(sds)))
     assert [*band["lower"], *band["upper"]] == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.01)
@@ -85,11 +90,9 @@ def test_leaving_a_control_out_agrees_with_refitting_without_it(rng, history):
     rows.loc[is_low, "tumour_volume"] = 10 ** (LEVEL - 0.25 + RATE * DAYS + rng.normal(0, NOISE_SD, len(DAYS)))
     days = DAYS.astype(float)
 
-    without = growth_of(*fit(rows[~is_low]))
-    lower = without.band(days, without.animal + without.noise)["lower"]
-    growth = growth_of(*fit(rows))
-    assert growth.left_out_probability("Control", "1-1", days, lower) == pytest.approx(0.025, abs=0.008)
-    assert (growth.band(days, growth.animal + growth.noise)["lower"] < lower - 0.02).all()
+    lower = forecast(*fit(rows[~is_low]), days).quantile(0.025)
+    assert forecast(*fit(rows), days, left_out=0).share_below(lower) == pytest.approx(0.025, abs=0.008)
+    assert (forecast(*fit(rows), days).quantile(0.025) < lower - 0.02).all()
 
 
 def test_the_calibrated_band_is_held_after_the_end_day_and_the_original_is_extrapolated(rng):

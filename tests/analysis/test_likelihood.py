@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 from scipy.optimize import approx_fprime
 
 from analysis.growth.fit import MODELS, control_rows
@@ -30,8 +30,20 @@ def dense_log_posterior(controls, growth_model, parameters):
     study = priors.index.get_indexer(controls["study_id"])
     animal = controls.groupby(["study_id", "animal_id"]).ngroup().to_numpy()
     day, values = controls["day"].to_numpy(), np.exp(parameters)
-    log_prior = parameters.sum()  # The Jacobian of the log transforms.
-    if growth_model == "two-stage":
+    log_prior, covariance = 0.0, 0.0
+    if growth_model == "individual":
+        share = special.expit(parameters[-1])
+        log_prior += stats.beta.logpdf(share, 2, 2) + np.log(share * (1 - share))
+        slopes = values[-3:-1] if len(priors) > 1 else values[-2:-1]
+        log_prior += (np.log(2) + stats.t.logpdf(slopes, 3)).sum()
+        parameters, values = parameters[:-1], values[: -1 - len(slopes)]
+        x = day - controls.groupby("study_id")["day"].min().median()
+        for sd, group in zip(0.025 * slopes, [animal, study], strict=False):
+            covariance += sd**2 * np.outer(x, x) * (group[:, None] == group)
+        together = (2 * share - 1) * values[len(priors) + 2] * 0.025 * slopes[0]
+        covariance += together * np.add.outer(x, x) * (animal[:, None] == animal)
+    log_prior += parameters.sum()  # The Jacobian of the log transforms.
+    if growth_model != "linear":
         lags, delta, sds = values[: len(priors)], values[len(priors)], values[len(priors) + 1 :]
         t_change = lags + priors["earliest_change"].to_numpy()
         log_prior += stats.norm.logpdf(t_change, priors["change"]).sum() + stats.norm.logpdf(delta, 1)
@@ -44,7 +56,7 @@ def dense_log_posterior(controls, growth_model, parameters):
         centre = [priors["level"].mean(), priors["slope"].mean()]
     log_prior += (np.log(2) + stats.t.logpdf(sds, 3, scale=2.5)).sum()
     sds[0] += 0.001
-    covariance = design @ design.T
+    covariance += design @ design.T
     for sd, group in zip(sds, [np.arange(len(day)), animal, study], strict=False):
         covariance += sd**2 * (group[:, None] == group)
     return log_prior + stats.multivariate_normal.logpdf(controls["y"], design @ centre, covariance)

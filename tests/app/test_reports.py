@@ -36,7 +36,7 @@ def test_every_figure_is_valid_plotly_and_keeps_names_as_text(analysis):
         curves.curves_by_study(rows, analysis.record.study_ids, floor=None),
         curves.controls_remaining(rows, [study_id], 21),
     ]
-    assert len(exhibits) == 7
+    assert len(exhibits) == 9
     for figure in [*checks, *(exhibit.figure for exhibit in exhibits)]:
         assert go.Figure(figure).data
         assert "&lt;b&gt;x&lt;/b&gt;" in str(figure)

@@ -43,7 +43,7 @@ def test_a_job_uses_the_data_as_submitted_and_is_credited_to_its_user(bank, add_
     job_id = controlbank.submit(bank, "S")
     assert controlbank.submit(bank, "S") == job_id
     controlbank.exclude(bank, "S", animal_id="3-1", reason="After the run began")
-    analysis = controlbank.open_analysis(bank, controlbank.wait_for_job(bank, job_id).analysis_id)
+    analysis = controlbank.open_analysis(bank, controlbank.wait_for_job(bank, job_id).result_id)
     assert len(analysis.classes) == 18
     assert analysis.record.created_by == "tester"
 
@@ -52,7 +52,7 @@ def test_a_cancelled_job_stores_nothing_and_frees_the_worker(bank, slow_study):
     job_id = controlbank.submit(bank, slow_study)
     assert wait_and_interrupt(bank, job_id, lambda: controlbank.cancel_job(bank, job_id)).state == "cancelled"
     finished = controlbank.wait_for_job(bank, controlbank.submit(bank, slow_study, history="none"))
-    assert controlbank.list_analyses(bank)["id"].tolist() == [finished.analysis_id]
+    assert controlbank.list_analyses(bank)["id"].tolist() == [finished.result_id]
     assert controlbank.cancel_job(bank, finished.id).state == "done"
 
 
