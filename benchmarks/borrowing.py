@@ -81,9 +81,10 @@ def power(count: int) -> None:
             ]
             if name == "N0":
                 plan = controlbank.plan_study(bank, analyses[0].id, days=DAYS, controls=controls, **DESIGN)
-                planned.append(plan.proposed.rename(columns={"power": "planner"}))
+                planned.append(plan.power.query(f"animals == {DESIGN['animals']}").rename(columns={"power": "planner"}))
     cases = ["with_bank", "controls"]
-    table = pd.DataFrame(found).groupby(cases).mean().join(pd.concat(planned).groupby(cases)["planner"].mean())
+    plans = pd.concat(planned).groupby(cases)["planner"].agg(planner="mean", between_banks="std")
+    table = pd.DataFrame(found).groupby(cases).mean().join(plans, how="outer")
     print(table.map("{:.1%}".format).to_string())
     require({"the planner within 5 points": (table["pipeline"] - table["planner"]).abs().max() <= 0.05})
 

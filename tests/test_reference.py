@@ -44,6 +44,15 @@ def test_few_pdx164_controls_respond_whether_classified_together_or_in_turn(bank
         assert responders(classes.query("is_control")) <= 0.05
 
 
+def test_p43_is_flagged_as_slow_and_does_not_lean_on_the_bank(bank):
+    controlbank.import_files(bank, VOLUMES / "pdx164_bank.csv", tumour_model="PDX164", day_zero="first-measurement")
+    flagged = controlbank.open_tumour_model(bank, "PDX164").studies.query("conflict != ''")
+    assert flagged[["study_id", "conflict"]].to_numpy().tolist() == [["P43", "slow"]]
+    checks = controlbank.classify(bank, "P43").history_checks
+    assert checks[["conflict", "basis", "worth"]].to_numpy().tolist() == [["slow", "own controls", 0]]
+    assert (controlbank.calibrate(bank, "PDX164").summary["false_rate"] <= 0.05).all()
+
+
 def test_melanoma_cures_are_regressing(bank):
     file = VOLUMES / "melanoma_cures.csv"
     controlbank.import_files(bank, file, day_zero="first-measurement", trailing_zeros="regressed")

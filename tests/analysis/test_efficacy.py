@@ -8,7 +8,7 @@ from analysis.efficacy.fit import fit_efficacy
 from analysis.efficacy.verdicts import EFFECTIVE, NO_VERDICT, NOT_SHOWN, WORSE, judge_efficacy
 
 
-def judge(studies, rules="calibrated"):
+def judge(studies, rules="calibrated", borrowed=None):
     """`studies` gives each arm's number of animals in each class. Arms named Control… are controls."""
     classes = pd.DataFrame(
         {"study_id": study, "treatment": arm, "is_control": arm.startswith("Control"), "classification": name}
@@ -17,7 +17,7 @@ def judge(studies, rules="calibrated"):
         for name in np.repeat(CLASSES[: len(counts)], counts)
     )
     classes["animal_id"] = classes.index
-    return judge_efficacy(classes, rules, lambda _, groups: fit_efficacy(groups, seed=0), seed=0)
+    return judge_efficacy(classes, rules, lambda _, groups: fit_efficacy(groups, seed=0), seed=0, borrowed=borrowed)
 
 
 def verdicts(studies, rules="calibrated"):
@@ -92,6 +92,15 @@ def test_each_study_has_its_own_verdict_and_a_shared_treatment_a_pooled_one():
     assert list(efficacy.index) == [("A", "Drug"), ("A", "Other"), ("B", "Drug"), ("pooled", "Drug")]
     assert efficacy["effective"].tolist()[:3] == [True, False, False]
     assert efficacy.loc[("pooled", "Drug"), ["animals", "responders"]].tolist() == [20, 10]
+
+
+def test_borrowed_controls_count_like_the_study_s_own():
+    borrowed = pd.DataFrame([[6.0, 0, 0, 0]], index=["A"], columns=list(CLASSES[:4]))
+    few, helped = (
+        judge({"A": {"Control": [2], "Drug": [4, 3, 3]}}, borrowed=its)["efficacy"] for its in (None, borrowed)
+    )
+    pd.testing.assert_frame_equal(helped, judge({"A": {"Control": [8], "Drug": [4, 3, 3]}})["efficacy"])
+    assert (few["effective"][0], helped["effective"][0]) == (False, True)
 
 
 def test_odds_ratios_compare_any_two_arms():

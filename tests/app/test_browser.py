@@ -87,13 +87,13 @@ def test_from_an_empty_bank_to_a_report_that_is_still_there_after_a_restart(page
 
     (tmp_path / "report.html").write_bytes(report)
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator(".js-plotly-plot")).to_have_count(7)
+    expect(page.locator(".js-plotly-plot")).to_have_count(9)
     expect(page.get_by_text("Typing error")).to_be_visible()
 
 
 def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
     with serve(bank.path) as (address, _):
-        for path in ["classify", "import", "studies", "analyses", "study", "analysis"]:
+        for path in ["classify", "import", "studies", "analyses", "study", "analysis", "models", "plan"]:
             visit(page, f"{address}/{path}")
         for path, message in [
             ("analysis?id=9", "no analysis 9"),
@@ -112,10 +112,23 @@ def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
         fill(page, "Cut-off day", "25", "spinbutton")
         run_analysis(page)
         expect(page.get_by_text("These data are simulated")).to_be_visible()
-        for tab in ["Tumours", "Controls", "Probabilities and odds", "Data and methods"]:
+        for tab in ["Tumours", "Controls", "History", "Probabilities and odds", "Data and methods"]:
             click(page, tab, "tab")
         click(page, "Change the settings", "link")
         expect(page.get_by_role("spinbutton", name="Cut-off day")).to_have_value("25")
+
+        visit(page, f"{address}/plan")
+        expect(page.get_by_text("With 8 controls and 8 animals an arm, power is")).to_be_visible()
+        visit(page, f"{address}/models?name=Demo+melanoma")
+        expect(page.locator(".js-plotly-plot")).to_have_count(3)
+        click(page, "Studies", "tab")
+        fill(page, "Reason", "Slow passage", "textbox")
+        click(page, "Withhold from history")
+        click(page, "Calibration", "tab")
+        page.get_by_role("button", name="Calibrate").click()
+        expect(page.get_by_text("Individual model: ").filter(has_text="of 40 controls")).to_be_visible(
+            timeout=PATIENCE_MS
+        )
 
         visit(page, f"{address}/studies?search=melanoma")
         expect(page.get_by_text("5 of 15 studies")).to_be_visible()

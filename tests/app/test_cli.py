@@ -76,6 +76,17 @@ def test_a_folder_reports_each_file_and_its_suggestion_can_be_accepted(run, tmp_
     assert "Exclusion 1: animal 1 (Vehicle) on day 3" in run(f"qc W --accept {key}")
 
 
+def test_the_bank_s_commands_describe_calibrate_and_plan(run):
+    run("import S.csv T.csv --tumour-model M --day-zero dosing --site North")
+    assert "A typical control is" in run("models M")
+    assert "12 controls were called responders" in run("calibrate --tumour-model M --growth-model linear --out c")
+    assert set(pd.read_csv("c/controls.csv")) >= {"study_id", "animal_id", "classification"}
+    assert "no history" in run("classify S --history-site South --growth-model individual --out out")
+    assert "With 5 controls and 8 animals an arm, power is" in run("plan 1 --controls 5 --days 0,4,7,11,14 --out p")
+    assert pd.read_csv("p/power.csv")["power"].between(0, 1).all()
+    assert "T is withheld" in run("withhold T --reason Slow")
+
+
 def test_the_bank_option_works_before_or_after_the_command(run):
     run("--bank other.duckdb import S.csv")
     assert run("studies") == "No studies.\n"
