@@ -17,9 +17,10 @@ from tests import reference
 SEEDS = 20
 
 
-def false_calls(bank: Bank, analyses: list[list[str]]) -> str:
-    controls = pd.concat(controlbank.classify(bank, ids).classes for ids in analyses).query("is_control")
-    return f"{controls['classification'].isin(RESPONDERS).sum()} of {len(controls)}"
+def responders(bank: Bank, analyses: list[list[str]], growth_model: str) -> str:
+    classes = pd.concat(controlbank.classify(bank, ids, growth_model=growth_model).classes for ids in analyses)
+    counts = classes["classification"].isin(RESPONDERS).groupby(classes["is_control"]).agg(["sum", "size"])
+    return "{} of {} controls, {} of {} treated".format(*counts.loc[True], *counts.loc[False])
 
 
 def main() -> None:
@@ -40,9 +41,10 @@ def main() -> None:
             "maeve": add("maeve", day_zero="dosing", control_arms=reference.MAEVE_CONTROLS),
             "melanoma": add("melanoma_cures", day_zero="first-measurement", trailing_zeros="regressed"),
         }
-        for name, study_ids in files.items():
-            print(f"{name}, one study at a time: {false_calls(bank, [[study_id] for study_id in study_ids])}")
-        print(f"pdx164, all together: {false_calls(bank, [files['pdx164']])}")
+        for model in ("two-stage", "individual"):
+            for name, study_ids in files.items():
+                print(f"{model}, {name}, one at a time: {responders(bank, [[each] for each in study_ids], model)}")
+            print(f"{model}, pdx164, all together: {responders(bank, [files['pdx164']], model)}")
 
 
 if __name__ == "__main__":

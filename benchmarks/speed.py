@@ -90,6 +90,19 @@ def time_analysis(bank: Bank, study_ids: list[str], repeats: int) -> dict[str, f
     return times | {"peak MB": max(peaks)}
 
 
+def time_worth(bank: Bank) -> dict[str, float]:
+    """In a running process. The calibration is of all three growth models."""
+    analysis = controlbank.classify(bank, "S0001")
+    times = {
+        "tumour model": seconds(lambda: controlbank.open_tumour_model(bank, "X").studies),
+        "plan": seconds(lambda: controlbank.plan_study(bank, analysis.id)),
+    }
+    if len(analysis.inputs.history) <= 30:
+        times["calibration"] = seconds(lambda: controlbank.calibrate(bank, "X", seed=next(_seeds)))
+        times["individual model"] = seconds(lambda: controlbank.classify(bank, "S0001", growth_model="individual"))
+    return times
+
+
 def time_first_use(bank: Bank) -> dict[str, float]:
     """From starting the app with nothing compiled to the first verdict, clicking through at once."""
     peaks: list[float] = []
@@ -123,15 +136,23 @@ def main() -> None:
         example = report(
             "example", time_analysis(new_bank("example", reference.EXAMPLE), reference.EXAMPLE_STUDIES, REPEATS)
         )
-        for studies in (30, 300):
-            bank = new_bank(str(studies), reference.simulate_bank(studies + 1, seed=studies))
-            report(f"one study against {studies}", time_analysis(bank, ["S0001"], repeats=3))
+        banks = {
+            studies: new_bank(str(studies), reference.simulate_bank(studies + 1, seed=studies)) for studies in (30, 300)
+        }
+        against = {
+            n: report(f"one study against {n}", time_analysis(bank, ["S0001"], repeats=3)) for n, bank in banks.items()
+        }
+        worth = {n: report(f"the worth of {n} studies", time_worth(bank)) for n, bank in banks.items()}
 
     print(f"Faster than brms: app {brms / example['app']:.0f}×, command line {brms / example['command line']:.0f}×")
     targets = {
         "100× brms in the app": brms / example["app"] >= 100,
         "25× brms from the command line": brms / example["command line"] >= 25,
         "reopening in under 1 s": example["reopen, app"] < 1,
+        "30 studies in 6 s": against[30]["app"] < 6,
+        "300 studies in 30 s and 2 GB": against[300]["app"] < 30 and against[300]["peak MB"] < 2000,
+        "calibrating 30 studies in 30 s": worth[30]["calibration"] < 30,
+        "a plan in 10 s": worth[30]["plan"] < 10,
         "under 1 GB": max(first["peak MB"], example["peak MB"]) < 1000,
     }
     require(targets)

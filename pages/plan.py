@@ -25,6 +25,7 @@ for rate in ("power", "false_positives"):
             show_figure(rate_by_size(plan, rate, size), f"{rate} {size}")
 st.caption(
     "Power is the share of simulated studies in which the arm is found effective, and false positives the same for "
-    "a drug that does nothing. Each plot varies one size, and keeps the other as proposed."
+    "a drug that does nothing. Each plot varies one size, and keeps the other as proposed. "
+    "Verdicts rest on counts of animals, so power rises in a sawtooth."
 )
 show_table("power", plan.power)

@@ -37,11 +37,14 @@ class Plan:
 
     @cached_property
     def smallest(self) -> pd.DataFrame:
-        """With the bank and without it, where any size that was tried reaches the wanted power."""
-        enough = self.power[(self.power["power"] >= self.design.power) & (self.power["false_positives"] <= ACCEPTABLE)]
-        return enough.sort_values(["with_bank", "total", "power"], ascending=[False, True, False]).drop_duplicates(
-            "with_bank"
-        )
+        """With the bank and without it, where any size that was tried reaches the wanted power.
+
+        Verdicts rest on counts, so power rises in a sawtooth. A design must not lose it by gaining an animal.
+        """
+        assured = self.power[::-1].groupby(["with_bank", "controls"])["power"].cummin()[::-1]
+        enough = self.power[(assured >= self.design.power) & (self.power["false_positives"] <= ACCEPTABLE)]
+        ranked = enough.sort_values(["with_bank", "total", "power"], ascending=[False, True, False])
+        return ranked.drop_duplicates("with_bank")
 
     @property
     def animals_saved(self) -> int | None:

@@ -23,7 +23,26 @@ from controlbank.figures.style import (
 )
 from controlbank.vocabulary import GROWTH_MODELS
 
-_DOUBLING_TIMES = (0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50, 100)
+_DOUBLING_TIMES = (
+    10,
+    5,
+    20,
+    2,
+    1,
+    50,
+    3,
+    4,
+    7,
+    15,
+    30,
+    100,
+    6,
+    8,
+    12,
+    9,
+    *np.arange(1.5, 10, 0.5),
+    *np.arange(0.6, 5, 0.2),
+)
 _MOST_LABELS = 30
 
 
@@ -49,8 +68,13 @@ def typical_growth(controls: pd.DataFrame, flagged: Sequence[str]) -> Figure:
     return figure(traces, xaxis=axis("Day"), yaxis=volume_axis(floor=1))
 
 
-def studies_within_limits(studies: pd.DataFrame, aspect: str, middle_day: float, *, by_date: bool = False) -> Figure:
-    """Each study's level or slope, on the range that the other studies lead one to expect of it."""
+def studies_within_limits(
+    studies: pd.DataFrame, aspect: str, middle_day: float, *, by_date: bool = False, others: Sequence[float] = ()
+) -> Figure:
+    """Each study's level or slope, on the range that the other studies lead one to expect of it.
+
+    The values of those `others` stand to the left.
+    """
     studies = studies.dropna(subset="study_date") if by_date else studies
     studies = studies.assign(x=studies["study_date"].astype(str) if by_date else range(len(studies)))
     shown = studies.filter(regex=f"^{aspect}").map(lambda value: 10**value if aspect == "level" else value)
@@ -92,12 +116,17 @@ def studies_within_limits(studies: pd.DataFrame, aspect: str, middle_day: float,
                 | {"x": studies.loc[chosen, "x"].tolist(), "y": shown.loc[chosen, aspect].tolist()}
                 | {"marker": {"color": colour, "symbol": symbol, "size": 10 if len(studies) < 40 else 6}}
             )
+    if len(others):
+        spread = (np.linspace(-0.2, 0.2, len(others) + 2)[1:-1] - 1).tolist()
+        values = [10**value if aspect == "level" else value for value in others]
+        style = {"mode": "markers", "marker": {"color": GREY, "size": 6}, "hoverinfo": "skip"}
+        traces.append({"type": "scatter", "name": "Historical studies", "x": spread, "y": values, **style})
     labelled = studies.iloc[:: 1 + len(studies) // _MOST_LABELS]
     names = {"tickvals": labelled["x"].tolist(), "ticktext": [plain(name, 20) for name in labelled["study_id"]]}
     x = (
         axis("Study date", type="date")
         if by_date
-        else axis("", range=[-0.7, len(studies) - 0.3], showgrid=False, **names)
+        else axis("", range=[-0.7 - bool(len(others)), len(studies) - 0.3], showgrid=False, **names)
     )
     y = volume_axis(floor=1, fine=True) | {"title": {"text": f"Volume on day {middle_day:g} (mm³)"}}
     return figure(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from analysis.growth.drift import fit_lines
 from controlbank.figures import bank, calls, curves, efficacy
 from controlbank.figures.style import Figure
 from controlbank.workflows.analyses import Analysis
@@ -102,8 +103,12 @@ def history_exhibits(analysis: Analysis) -> list[Exhibit]:
     if (checks := analysis.history_checks).empty:
         return []
     caption = "The grey range is what the other studies lead one to expect. Outside it, nothing is borrowed from them."
+    lines = fit_lines(analysis.controls)
+    past = lines.studies.drop(analysis.record.study_ids, errors="ignore")
     exhibits = [
-        Exhibit(title, caption, bank.studies_within_limits(checks, aspect, checks["middle_day"].iloc[0]))
+        Exhibit(
+            title, caption, bank.studies_within_limits(checks, aspect, lines.middle_day, others=past[aspect].tolist())
+        )
         for title, aspect in [("Growth rate of the controls", "slope"), ("Size of the controls", "level")]
     ]
     if analysis.inputs.history:

@@ -50,10 +50,11 @@ def assurances(analysis: Analysis) -> list[str]:
             f"growth rate. Those were worth {worth} control animals{' to each' * (len(agreeing) > 1)}."
         )
     classes = analysis.classes
-    if analysis.inputs.history and (is_known := classes["without_history"].notna()).any():
+    uses_history = analysis.inputs.history and set(analysis.history_checks["basis"]) != {"own controls"}
+    if uses_history and (is_known := classes["without_history"].notna()).any():
         differing = (classes["classification"] != classes["without_history"])[is_known].sum()
         lines.append(f"Without history, {differing} of {is_known.sum()} calls would differ.")
-    elif analysis.inputs.history:
+    elif uses_history:
         lines.append("These controls cannot be fitted alone, so there are no calls without history.")
     calls = analysis.control_calls
     how = "Left out of their own band" if analysis.settings.rules == "calibrated" else "Judged against their own fit"
@@ -63,7 +64,7 @@ def assurances(analysis: Analysis) -> list[str]:
 def describe_model(model: TumourModel) -> list[str]:
     level, slope = model.variation.to_dict("records")
     lines = [
-        f"A typical control is {describe('level', level['typical'])} on day {model.lines.middle_day:g}, and "
+        f"A typical control is {describe('level', level['typical'])} on day {model.lines.middle_day:g}, "
         f"{describe('slope', slope['typical'])}. For a new study's level, these studies are worth "
         f"{level['worth']:.1f} control animals."
     ]

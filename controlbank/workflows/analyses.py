@@ -6,6 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from analysis.classes import CLASSES, count_classes
+from analysis.growth.fit import control_rows
 from analysis.growth.measurements import TUMOUR
 from analysis.growth.settings import Settings
 from analysis.sampling.posterior import Posterior
@@ -110,6 +111,11 @@ class Analysis:
     @cached_property
     def selection(self) -> Selection:
         return self.inputs.select(self.settings.min_points)
+
+    @cached_property
+    def controls(self) -> pd.DataFrame:
+        """The rows that the control model saw, with y."""
+        return control_rows(self.selection.rows, end_day=self.end_day, floor=self.settings.floor)
 
     @cached_property
     def classified_rows(self) -> pd.DataFrame:

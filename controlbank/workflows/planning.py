@@ -4,7 +4,6 @@ from dataclasses import fields, replace
 from typing import Any
 
 from analysis.growth.classify import FittedControls
-from analysis.growth.fit import control_rows
 from analysis.growth.measurements import TUMOUR
 from analysis.planning.design import Design
 from analysis.planning.power import Plan, plan
@@ -24,8 +23,7 @@ def plan_study(bank: Bank, analysis_id: int, *, progress: Progress = silent, **d
     analysis = open_analysis(bank, analysis_id)
     settings = replace(analysis.settings, rules="calibrated")
     proposed = Design(**usual_schedule(analysis) | design)
-    controls = control_rows(analysis.selection.rows, end_day=analysis.end_day, floor=settings.floor)
-    fitted = FittedControls(controls, read_draws(bank, analysis))
+    fitted = FittedControls(analysis.controls, read_draws(bank, analysis))
     return plan(fitted, settings, proposed, analysis.control_calls.to_numpy(float), progress)
 
 

@@ -82,7 +82,9 @@ def test_power_rises_with_animals_and_the_bank_and_a_drifting_study_loses_the_ba
     assert usual.power["false_positives"].max() < 0.03
     assert (usual.smallest["power"] >= 0.8).all()
     assert usual.animals_saved > 0
-    assert not usual.power.query(f"with_bank and power >= 0.8 and total < {usual.smallest['total'].min()}").size
+    best = usual.smallest.iloc[0]
+    assert rates[True, best["controls"]].loc[best["animals"] :].min() >= 0.8
+    assert best["animals"] == 3 or rates[True, best["controls"], best["animals"] - 1] < 0.8
 
     drifting = plan(drift=0.5)
     assert drifting.proposed["power"].nunique() == 1
