@@ -10,7 +10,7 @@ from analysis.classes import SCORED
 from analysis.errors import ConvergenceError
 from analysis.growth.classify import Classification, DosingStarts, FittedControls, classify
 from analysis.growth.drift import ASPECTS, Check
-from analysis.growth.measurements import ANIMAL, TUMOUR
+from analysis.growth.measurements import ANIMAL, TUMOUR, in_order, one_tumour_each
 from analysis.growth.settings import MIN_CONTROLS, Settings
 from analysis.sampling.posterior import Posterior
 
@@ -61,18 +61,21 @@ def assess(
         without, _ = _classify_robustly(new_rows, own, settings, dosing_starts, fit)
         classes["without_history"] = _classes_of(classes, without.classes)
 
-    # A historical study that conflicts would not be judged with these controls, so it says nothing of them.
-    agreeing = [name for name in controls.loc[is_historical, "study_id"].unique() if not fitted.conflicts(name)]
-    judges = fitted.judges(rows[rows["study_id"].isin(agreeing)], settings, dosing_starts, draws=_HISTORY_DRAWS)
+    # Historical controls tell of a band only if they agree with the rest, and some new study uses them.
+    is_used = len(alone) < len(new_ids)
+    agreeing = [
+        name for name in controls.loc[is_historical, "study_id"].unique() if is_used and not fitted.conflicts(name)
+    ]
+    past_rows = one_tumour_each(in_order(rows[rows["study_id"].isin(agreeing)]))
+    judges = fitted.judges(past_rows, settings, dosing_starts, draws=_HISTORY_DRAWS)
     past = pd.Series([call.classification for _, judge in judges for call in judge.calls() if call], dtype="str")
-    calls = pd.DataFrame(
-        {"historical": past.value_counts(), "new": classes.query("is_control")["classification"].value_counts()}
-    )
+    new = one_tumour_each(classes.query("is_control"))["classification"]
+    calls = pd.DataFrame({"historical": past.value_counts(), "new": new.value_counts()})
     calls = calls.reindex(list(SCORED)).fillna(0).astype(int)
     worth = pd.Series(
         {name: check.worth if settings.rules == "calibrated" else 0.0 for name, check in checks.items()}, dtype=float
     )
-    share = worth.clip(upper=calls["historical"].sum()) / max(1, calls["historical"].sum())
+    share = worth / max(1, calls["historical"].sum(), worth.sum())  # No animal is lent twice.
     return Assessment(
         {
             "classes": classes.astype({"without_history": "str"}),
@@ -111,12 +114,11 @@ def fit_conflicting_alone(fitted: FittedControls, study_ids: Sequence[str], fit:
 
 def describe_check(check: Check) -> dict[str, Any]:
     row: dict[str, Any] = {
-        "controls": int(check.controls),
         "conflict": " and ".join(check.conflicts),
         "worth": check.worth,
     }
     for aspect, expected in check.expected.items():
-        below, (lower, upper) = check.share_below(aspect), expected.limits(check.controls)
+        below, (lower, upper) = check.share_below(aspect), expected.limits(check.controls[aspect])
         row |= {aspect: check.observed[aspect], f"{aspect}_expected": expected.mean}
         row |= {f"{aspect}_lower": lower, f"{aspect}_upper": upper, f"{aspect}_p": 2 * min(below, 1 - below)}
     return row
@@ -147,4 +149,5 @@ def _describe(
     for study_id, check in checks.items():
         is_heeded = check.conflicts and settings.rules == "calibrated"
         basis = "own controls" if study_id in alone else "own level and slope" if is_heeded else "all controls"
-        yield {"study_id": study_id, "basis": basis, "middle_day": fitted.lines.middle_day, **describe_check(check)}
+        described = {"study_id": study_id, "controls": fitted.comparer.studies["controls"][study_id], "basis": basis}
+        yield described | {"middle_day": fitted.lines.middle_day} | describe_check(check)

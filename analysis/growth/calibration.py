@@ -11,7 +11,7 @@ from analysis.classes import NOT_RELIABLE, RESPONDERS
 from analysis.growth.band import TAIL
 from analysis.growth.borrowing import ALL, Fitter, fit_conflicting_alone
 from analysis.growth.classify import DosingStarts, FittedControls
-from analysis.growth.measurements import TUMOUR
+from analysis.growth.measurements import ANIMAL, TUMOUR, one_tumour_each
 from analysis.growth.settings import Settings
 
 ACCEPTABLE = 0.05
@@ -34,7 +34,8 @@ def classify_left_out(
     fitted = FittedControls(controls, fit(ALL, controls))
     alone = fit_conflicting_alone(fitted, list(settings), fit)
     start = rows["study_id"].map(dosing_starts).astype(float).fillna(rows.groupby(TUMOUR)["day"].transform("min"))
-    growth = rows["study_id"].map(fitted.lines.studies["slope"]).fillna(0) * (rows["day"] - start).clip(lower=0)
+    dosed = (rows["day"] - start).clip(lower=0)
+    growth = rows["study_id"].map(_dosed_slopes(rows[rows["day"] >= start], controls)).fillna(0) * dosed
     planted = rows.assign(tumour_volume=rows["tumour_volume"] * 10 ** (-PLANTED_EFFECT * growth))
 
     def judge(table: pd.DataFrame) -> pd.DataFrame:
@@ -50,9 +51,10 @@ def classify_left_out(
 
 
 def summarise_calibration(controls: pd.DataFrame) -> pd.DataFrame:
-    """A row for each growth model in `controls`, of which one is recommended."""
+    """A row for each growth model in `controls`, of which one is recommended. An animal counts once."""
     rows = []
     for growth_model, its in controls.groupby("growth_model", sort=False):
+        its = one_tumour_each(its)
         its = its[its["classification"] != NOT_RELIABLE]
         responders = int(its["classification"].isin(RESPONDERS).sum())
         rate, lower, upper = false_rate(responders, len(its))
@@ -74,6 +76,14 @@ def false_rate(responders: int, controls: int) -> tuple[float, float, float]:
     lower = betaincinv(responders, controls - responders + 1, 0.025) if responders else 0.0
     upper = betaincinv(responders + 1, controls - responders, 0.975) if responders < controls else 1.0
     return responders / controls, float(lower), float(upper)
+
+
+def _dosed_slopes(dosed: pd.DataFrame, controls: pd.DataFrame) -> pd.Series:
+    """Each study's growth rate from the start of dosing to its end day, within animals."""
+    points = controls.merge(dosed[[*ANIMAL, "day"]].drop_duplicates())
+    x = points["day"] - points.groupby(ANIMAL)["day"].transform("mean")
+    spread = (x**2).groupby(points["study_id"]).sum()
+    return (x * points["y"]).groupby(points["study_id"]).sum() / spread.where(spread > 0)
 
 
 def _judge(

@@ -6,7 +6,7 @@ a normal random-effects model, with the between-study SD integrated over a grid.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -26,13 +26,16 @@ _SLOPE_SHARE = 0.2  # and as a share of the usual growth rate.
 _LEAST_SLOPE_SCALE = 0.001
 _GRID = np.linspace(0.025, 5, 100) ** 2 / 5
 _LEAST_VARIANCE = 1e-10
+_FEWEST_TO_TRIM, _FAR_OUT, _MAD_TO_SD = 5, 3.5, 1.4826
+_LEAST_SPREAD = {"level": 0.6, "slope": 0.25}  # Of its scale, as a few studies can agree by chance.
 
 
 @dataclass(frozen=True)
 class Lines:
     """`animals` has each control's study_id, level and slope, in log10 mm³ and days.
 
-    It also has the `points` that its line rests on, and the `spread` of their days, Σ(x − x̄)².
+    It also has the `points` that its line rests on, the `spread` of their days, Σ(x − x̄)², and the
+    variance that noise gives each: `level_error` and `slope_error`.
     """
 
     animals: pd.DataFrame
@@ -42,14 +45,23 @@ class Lines:
     @property
     def studies(self) -> pd.DataFrame:
         by_study = self.animals.groupby("study_id")
-        return by_study[list(ASPECTS)].mean().assign(controls=by_study.size())
+        return by_study[[*ASPECTS, "level_error", "slope_error"]].mean().assign(controls=by_study.size())
+
+    @property
+    def is_replicated(self) -> bool:
+        """Whether studies have enough controls each to tell animals' differences from their own."""
+        return len(self.animals) - self.animals["study_id"].nunique() > 1
 
     def within(self) -> tuple[Square, int]:
-        """The covariance of level and slope between animals of one study, and its degrees of freedom."""
+        """The covariance of level and slope between animals, and its degrees of freedom.
+
+        Without replicates, all of the spread is put down to the animals.
+        """
         aspects = self.animals[list(ASPECTS)]
-        apart = aspects - aspects.groupby(self.animals["study_id"]).transform("mean")
-        freedom = max(1, len(apart) - self.animals["study_id"].nunique())
-        (level, cross), (_, slope) = apart.to_numpy().T @ apart.to_numpy() / freedom + _LEAST_VARIANCE * np.eye(2)
+        groups = self.animals["study_id"] if self.is_replicated else pd.Series(0, aspects.index)
+        apart = (aspects - aspects.groupby(groups).transform("mean")).to_numpy()
+        freedom = max(1, len(apart) - groups.nunique())
+        (level, cross), (_, slope) = apart.T @ apart / freedom + _LEAST_VARIANCE * np.eye(2)
         return Square(level, cross, slope), freedom
 
 
@@ -75,7 +87,8 @@ def fit_lines(controls: pd.DataFrame) -> Lines:
     level, slope, residuals = line(y - bend + np.average(line(bend)[1], weights=spread) * x)
     animals = pd.DataFrame({"study_id": controls["study_id"].to_numpy()[is_first], "level": level, "slope": slope})
     noise = residuals @ residuals / max(1, len(y) - 2 * len(points) - int(rank))
-    return Lines(animals.assign(points=points, spread=spread), middle, float(noise))
+    errors = {"level_error": noise * (1 / points + centre**2 / spread), "slope_error": noise / spread}
+    return Lines(animals.assign(points=points, spread=spread, **errors), middle, float(noise))
 
 
 @dataclass(frozen=True)
@@ -111,11 +124,6 @@ class Expectation:
         return float(self.weights @ (self.unknown + (self.means - self.mean) ** 2))
 
     @property
-    def worth(self) -> float:
-        """The number of a study's own controls that would tell as much of its true value."""
-        return self.within / self.variance
-
-    @property
     def between_sd(self) -> float:
         return float(np.sqrt(self.between[np.searchsorted(np.cumsum(self.weights), 0.5)]))
 
@@ -140,39 +148,72 @@ class Comparer:
     """Compares any study with the others, among those that have lines."""
 
     def __init__(self, lines: Lines, withheld: Collection[str] = ()) -> None:
-        """Nothing is expected from the `withheld` studies."""
+        """Nothing is learnt from the `withheld` studies, which must not be all of them."""
         self.studies = lines.studies
         self._trusted = ~self.studies.index.isin(list(withheld))
-        self._within, self._freedom = lines.within()
-        rate = abs(self.studies["slope"].median())
+        trusted = replace(lines, animals=lines.animals[~lines.animals["study_id"].isin(list(withheld))])
+        (self._within, self._freedom), self.is_replicated = trusted.within(), trusted.is_replicated
+        rate = abs(self.studies.loc[self._trusted, "slope"].median())
         self._scales = {"level": _LEVEL_SCALE, "slope": max(_SLOPE_SHARE * rate, _LEAST_SLOPE_SCALE)}
+        self._values = {aspect: self.studies[aspect].to_numpy() for aspect in ASPECTS}
+        self._controls = {aspect: self._effective_controls(aspect, trusted) for aspect in ASPECTS}
         self.check = cache(self._check)
-        self._columns = {name: self.studies[name].to_numpy() for name in self.studies}
 
-    def expect(self, aspect: str, among: Booleans | None = None) -> Expectation:
-        """`among` marks the studies to learn from."""
+    def expect(self, aspect: str, among: Booleans | None = None, *, ordinary: bool = False) -> Expectation:
+        """From the studies that `among` marks or, if `ordinary`, those of them that are not far out.
+
+        Left in, a few drifting studies would stretch the limits until the next one passed.
+        """
         among = self._trusted if among is None else among
-        values, controls = self._columns[aspect][among], self._columns["controls"][among]
-        return Expectation.of(values, controls, getattr(self._within, aspect), self._freedom, self._scales[aspect])
+        values, controls, within = (
+            self._values[aspect][among],
+            self._controls[aspect][among],
+            getattr(self._within, aspect),
+        )
+        if ordinary and len(values) >= _FEWEST_TO_TRIM:
+            apart = np.abs(values - np.median(values))
+            spread = max(_MAD_TO_SD * np.median(apart), _LEAST_SPREAD[aspect] * self._scales[aspect])
+            kept = apart <= _FAR_OUT * np.sqrt(np.maximum(spread**2, within / controls))
+            values, controls = values[kept], controls[kept]
+        return Expectation.of(values, controls, within, self._freedom, self._scales[aspect])
+
+    def worth(self, expected: Expectation) -> float:
+        """The number of a study's own controls that would tell as much of its true value."""
+        return expected.within / expected.variance if self.is_replicated else 0.0
+
+    def _effective_controls(self, aspect: str, trusted: Lines) -> Floats:
+        """A study with shorter lines than usual counts as one with fewer controls."""
+        within = getattr(self._within, aspect)
+        excess = self.studies[f"{aspect}_error"].to_numpy() - trusted.animals[f"{aspect}_error"].mean()
+        return self.studies["controls"].to_numpy() * within / (within + excess.clip(0))
 
     def _check(self, study_id: str) -> "Check | None":
         """Against all the rest. None if there is nothing to compare."""
         among = self._trusted & ~(is_own := self.studies.index == study_id)
         if not (is_own.any() and among.any()):
             return None
-        own = {name: float(column[is_own][0]) for name, column in self._columns.items()}
-        expected = {aspect: self.expect(aspect, among) for aspect in ASPECTS}
-        return Check(own["controls"], {aspect: own[aspect] for aspect in ASPECTS}, expected)
+        observed, controls = ({a: float(its[a][is_own][0]) for a in ASPECTS} for its in (self._values, self._controls))
+        return Check(
+            observed,
+            controls,
+            {aspect: self.expect(aspect, among, ordinary=True) for aspect in ASPECTS},
+            self.worth(self.expect("level", among)),
+            float(slope_variance(self.expect("slope", among), observed["slope"], controls["slope"])),
+        )
 
 
 @dataclass(frozen=True)
 class Check:
-    controls: float
+    """By aspect: a study's mean, the number of usual controls that it amounts to, and what was expected."""
+
     observed: dict[str, float]
+    controls: dict[str, float]
     expected: dict[str, Expectation]
+    worth_if_agreeing: float
+    slope_variance: float
 
     def share_below(self, aspect: str) -> float:
-        return self.expected[aspect].share_below(self.observed[aspect], self.controls)
+        return self.expected[aspect].share_below(self.observed[aspect], self.controls[aspect])
 
     @cached_property
     def conflicts(self) -> list[str]:
@@ -184,11 +225,7 @@ class Check:
     @property
     def worth(self) -> float:
         """In animals, for the study's level. Others that conflict with it are worth none."""
-        return 0.0 if self.conflicts else self.expected["level"].worth
-
-    @property
-    def slope_variance(self) -> float:
-        return float(slope_variance(self.expected["slope"], self.observed["slope"], self.controls))
+        return 0.0 if self.conflicts else self.worth_if_agreeing
 
 
 def slope_variance(expected: Expectation, observed: float | Floats, controls: float) -> Floats:

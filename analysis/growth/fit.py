@@ -27,9 +27,11 @@ _ADVICE = (
 def control_rows(rows: pd.DataFrame, *, end_day: float, floor: float) -> pd.DataFrame:
     """The rows that the model sees, in order, with y = log10 of the floored volume.
 
-    Two tumours on one animal are not independent, so it sees one.
+    Two tumours on one animal are not independent, so it sees one. It sees no study with only one day,
+    which could not be checked against the others.
     """
     controls = one_tumour_each(in_order(rows[rows["is_control"] & (rows["day"] <= end_day)]))
+    controls = controls[controls.groupby("study_id")["day"].transform("nunique") > 1].reset_index(drop=True)
     return controls[[*ANIMAL, "day"]].assign(y=log_volume(controls["tumour_volume"], floor))
 
 

@@ -35,6 +35,12 @@ def one_tumour_each(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.merge(tumours[by_animal.cumcount() == turn % by_animal["tumour"].transform("size")])
 
 
+def studies_at_the_floor(controls: pd.DataFrame, floor: float) -> list[str]:
+    """Those whose controls hardly ever pass it. They show no growth to learn from."""
+    at_floor = (controls["tumour_volume"] <= floor).groupby(controls["study_id"]).mean()
+    return at_floor.index[at_floor > 0.9].tolist()
+
+
 def animals_remaining(rows: pd.DataFrame) -> pd.Series:
     """The share of animals that were measured on or after each day, indexed by day."""
     last_days = np.sort(rows.groupby(ANIMAL)["day"].max())

@@ -86,8 +86,8 @@ class Controls:
         """Whether each study would be found to conflict with the bank: (study, 1, 1)."""
         outside = []
         for aspect in ASPECTS:
-            expected = self._world.expected[aspect]
-            lower, upper = np.subtract(expected.limits(self.count), expected.mean)
+            limits = self._world.ordinary[aspect].limits(self.count)
+            lower, upper = np.subtract(limits, self._world.expected[aspect].mean)
             outside.append((self._means[aspect] < lower) | (self._means[aspect] > upper))
         return outside[0] | outside[1]
 

@@ -40,9 +40,11 @@ class Plan:
         """With the bank and without it, where any size that was tried reaches the wanted power.
 
         Verdicts rest on counts, so power rises in a sawtooth. A design must not lose it by gaining an animal.
+        It must also have the controls to stand alone, should it drift.
         """
         assured = self.power[::-1].groupby(["with_bank", "controls"])["power"].cummin()[::-1]
-        enough = self.power[(assured >= self.design.power) & (self.power["false_positives"] <= ACCEPTABLE)]
+        is_safe = (self.power["false_positives"] <= ACCEPTABLE) & (self.power["controls"] >= MIN_CONTROLS)
+        enough = self.power[(assured >= self.design.power) & is_safe]
         ranked = enough.sort_values(["with_bank", "total", "power"], ascending=[False, True, False])
         return ranked.drop_duplicates("with_bank")
 
@@ -60,7 +62,7 @@ def plan(
     control, *others = arms = [
         Classifier(world, arm) for arm in simulate_arms(world, STUDIES, most, np.random.default_rng(design.seed))
     ]
-    borrowed = control_calls * min(1, world.expected["level"].worth / max(1, control_calls.sum()))
+    borrowed = control_calls * min(1, world.worth / max(1, control_calls.sum()))
 
     # With the bank or not, and by controls: each arm's classes as (study, animal, class), and those borrowed.
     tables: dict[tuple[bool, int], tuple[list[Booleans], Floats]] = {}

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from analysis.arrays import Booleans, Floats
+from analysis.errors import AnalysisError
 from analysis.growth.classify import FittedControls
 from analysis.growth.curve import Growth
 from analysis.growth.drift import ASPECTS, Expectation
@@ -24,6 +25,8 @@ class World:
     settings: Settings
     growth: Growth
     expected: dict[str, Expectation]
+    ordinary: dict[str, Expectation]  # What it is checked against.
+    worth: float
     middle_day: float
     curve: Floats
     dosed_growth: Floats  # Of the curve, since dosing began.
@@ -31,6 +34,8 @@ class World:
 
     @classmethod
     def of(cls, fitted: FittedControls, settings: Settings, design: Design) -> "World":
+        if (last_day := fitted.controls["day"].max()) <= design.dosing_start:
+            raise AnalysisError(f"The bank's growth is known up to day {last_day:g}, so dosing must start before then.")
         growth, days = fitted.growth(settings), np.array([design.dosing_start, *design.days])
         studies = fitted.lines.studies.index[-_STUDIES_FOR_THE_CURVE:]
         at_dosing, *curve = np.mean([growth.curve(study_id, days).mean(axis=1) for study_id in studies], axis=0)
@@ -39,6 +44,8 @@ class World:
             settings,
             growth,
             {aspect: fitted.comparer.expect(aspect) for aspect in ASPECTS},
+            {aspect: fitted.comparer.expect(aspect, ordinary=True) for aspect in ASPECTS},
+            fitted.comparer.worth(fitted.comparer.expect("level")),
             fitted.lines.middle_day,
             np.array(curve),
             np.where(days[1:] > design.dosing_start, curve - at_dosing, 0),

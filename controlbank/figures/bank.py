@@ -22,6 +22,7 @@ from controlbank.figures.style import (
     rows_height,
 )
 from controlbank.vocabulary import GROWTH_MODELS
+from controlbank.workflows.tumour_models import LEAST_SLOPE
 
 _DOUBLING_TIMES = (
     10,
@@ -119,8 +120,8 @@ def studies_within_limits(
     if len(others):
         spread = (np.linspace(-0.2, 0.2, len(others) + 2)[1:-1] - 1).tolist()
         values = [10**value if aspect == "level" else value for value in others]
-        style = {"mode": "markers", "marker": {"color": GREY, "size": 6}, "hoverinfo": "skip"}
-        traces.append({"type": "scatter", "name": "Historical studies", "x": spread, "y": values, **style})
+        dots = {"mode": "markers", "marker": {"color": GREY, "size": 6}, "hoverinfo": "skip"}
+        traces.append({"type": "scatter", "name": "Historical studies", "x": spread, "y": values, **dots})
     labelled = studies.iloc[:: 1 + len(studies) // _MOST_LABELS]
     names = {"tickvals": labelled["x"].tolist(), "ticktext": [plain(name, 20) for name in labelled["study_id"]]}
     x = (
@@ -137,7 +138,7 @@ def studies_within_limits(
 def describe(aspect: str, value: float) -> str:
     if aspect == "level":
         return f"{10**value:.0f} mm³"
-    return f"doubling in {np.log10(2) / value:.1f} days" if value > 0 else "not growing"
+    return f"doubling in {np.log10(2) / value:.1f} days" if value > LEAST_SLOPE else "not growing"
 
 
 def calibration_rates(summary: pd.DataFrame, name: str) -> Figure:

@@ -102,7 +102,7 @@ def control_exhibits(analysis: Analysis) -> list[Exhibit]:
 def history_exhibits(analysis: Analysis) -> list[Exhibit]:
     if (checks := analysis.history_checks).empty:
         return []
-    caption = "The grey range is what the other studies lead one to expect. Outside it, nothing is borrowed from them."
+    caption = "The grey range is what the other studies lead one to expect. Outside it, a study conflicts with them."
     lines = fit_lines(analysis.controls)
     past = lines.studies.drop(analysis.record.study_ids, errors="ignore")
     exhibits = [

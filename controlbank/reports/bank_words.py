@@ -50,12 +50,15 @@ def assurances(analysis: Analysis) -> list[str]:
             f"growth rate. Those were worth {worth} control animals{' to each' * (len(agreeing) > 1)}."
         )
     classes = analysis.classes
-    uses_history = analysis.inputs.history and set(analysis.history_checks["basis"]) != {"own controls"}
+    has_history = not analysis.controls["study_id"].isin(analysis.record.study_ids).all()
+    uses_history = has_history and set(analysis.history_checks["basis"]) != {"own controls"}
     if uses_history and (is_known := classes["without_history"].notna()).any():
         differing = (classes["classification"] != classes["without_history"])[is_known].sum()
         lines.append(f"Without history, {differing} of {is_known.sum()} calls would differ.")
     elif uses_history:
         lines.append("These controls cannot be fitted alone, so there are no calls without history.")
+    elif analysis.inputs.history and not has_history:
+        lines.append("No history was used: none of it has controls on two days up to the end day.")
     calls = analysis.control_calls
     how = "Left out of their own band" if analysis.settings.rules == "calibrated" else "Judged against their own fit"
     return [*lines, f"{how}, {_describe_rate(int(calls[list(RESPONDERS)].sum()), int(calls.sum()))}."]
@@ -106,9 +109,8 @@ def describe_plan(plan: Plan) -> list[str]:
             most = plan.power["animals"].max()
             lines.append(f"{case}, no design of up to {most} animals a group has {design.power:.0%} power.")
     if (saved := plan.animals_saved) is not None:
-        lines.append(
-            f"The bank saves {saved} animal{'s' * (saved > 1)}." if saved > 0 else "The bank saves no animals here."
-        )
+        animals = f"{abs(saved)} animal{'s' * (abs(saved) != 1)}"
+        lines.append(f"The bank saves {animals}." if saved >= 0 else f"Leaning on this bank costs {animals} more.")
     return lines
 
 

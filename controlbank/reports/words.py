@@ -114,8 +114,7 @@ def describe_methods(analysis: Analysis) -> list[str]:
 
 
 def _controls(analysis: Analysis) -> str:
-    rows = analysis.selection.rows
-    controls = rows[rows["is_control"] & (rows["day"] <= analysis.end_day)].drop_duplicates(ANIMAL)
+    controls = analysis.controls.drop_duplicates(ANIMAL)
     past = controls.loc[~controls["study_id"].isin(analysis.record.study_ids), "study_id"]
     studies = "1 other study" if past.nunique() == 1 else f"{past.nunique()} other studies"
     return f"{len(controls) - len(past)} new, and " + (f"{len(past)} from {studies}" if len(past) else "no history")

@@ -10,7 +10,7 @@ import pandas as pd
 from analysis import METHOD_VERSION
 from analysis.errors import ConvergenceError
 from analysis.growth.calibration import classify_left_out, summarise_calibration
-from analysis.growth.measurements import ANIMAL, end_days, suggest_consecutive
+from analysis.growth.measurements import ANIMAL, end_days, studies_at_the_floor, suggest_consecutive
 from analysis.growth.settings import MIN_CONTROLS, Settings
 from analysis.progress import Progress, silent
 from controlbank.errors import InputError, name_some
@@ -189,10 +189,12 @@ def save(session: Session, results: _Results) -> int:
 def _usable_pools(inputs: Inputs) -> tuple[list[tuple[pd.DataFrame, dict[str, tuple[float, int]]]], list[str]]:
     """The rows of each pool that has enough controls, with each study's suggested end day and m; and notes."""
     rows, pools, too_small = inputs.select(Settings.min_points).rows, [], []
+    tiny = studies_at_the_floor(rows, Settings.floor)
+    rows = rows[~rows["study_id"].isin(tiny)]
     for pool in split_into_pools(inputs.history):
         its = rows[rows["study_id"].isin([study.study_id for study in pool])]
         if len(its.drop_duplicates(ANIMAL)) < MIN_CONTROLS:
-            too_small += [study.study_id for study in pool]
+            too_small += [study.study_id for study in pool if study.study_id not in tiny]
             continue
         ends = end_days(its)
         pools.append(
@@ -203,6 +205,5 @@ def _usable_pools(inputs: Inputs) -> tuple[list[tuple[pd.DataFrame, dict[str, tu
             f"Calibration needs at least {MIN_CONTROLS} control animals that share a meaning of day 0, each with "
             f"{Settings.min_points} measurements."
         )
-    return pools, [f"Study {name_some(too_small)} has too few controls to stand alone, and is left out."] * bool(
-        too_small
-    )
+    causes = {"has too few controls to stand alone": too_small, "has controls that hardly pass the floor": tiny}
+    return pools, [f"Study {name_some(names)} {cause}, and is left out." for cause, names in causes.items() if names]

@@ -7,7 +7,15 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from analysis.growth.measurements import ANIMAL, TUMOUR, drop_sparse_tumours, suggest_consecutive, suggest_end_day
+from analysis.growth.fit import control_rows
+from analysis.growth.measurements import (
+    ANIMAL,
+    TUMOUR,
+    drop_sparse_tumours,
+    studies_at_the_floor,
+    suggest_consecutive,
+    suggest_end_day,
+)
 from analysis.growth.settings import MIN_CONTROLS, Settings
 from controlbank.errors import InputError, name_some
 from controlbank.workflows.details import as_list
@@ -138,8 +146,7 @@ def check_sufficient(inputs: Inputs, selection: Selection, settings: Settings) -
             f"Study {name_some(absent)} has no control animal left with at least {settings.min_points} "
             "measurements. Each new study needs one: check its exclusions."
         )
-    at_floor = (controls["tumour_volume"] <= settings.floor).groupby(controls["study_id"]).mean()
-    if tiny := at_floor.index[at_floor > 0.9].tolist():
+    if tiny := studies_at_the_floor(controls, settings.floor):
         raise InputError(
             f"Nearly all control volumes of study {name_some(tiny)} are at or below the floor of "
             f"{settings.floor:g} mm³. If they are in cm³, correct its units in its details (--units). "
@@ -153,8 +160,10 @@ def check_sufficient(inputs: Inputs, selection: Selection, settings: Settings) -
             f"The controls of study {name_some(early)} were measured on fewer than 2 days up to the end day, "
             f"{settings.end_day:g}. Choose a later end day."
         )
-    if (count := len(controls.drop_duplicates(ANIMAL))) < MIN_CONTROLS:
+    fitted = control_rows(controls, end_day=settings.end_day, floor=settings.floor)
+    if (count := (fitted.groupby(ANIMAL).size() > 1).sum()) < MIN_CONTROLS:
         raise InputError(
-            f"Classification needs at least {MIN_CONTROLS} control animals, history included, and there "
-            f"are {count}. Bank other studies with the same tumour model and meaning of day 0."
+            f"Classification needs at least {MIN_CONTROLS} control animals with two measurements up to the end "
+            f"day, history included, and there are {count}. "
+            "Bank other studies with the same tumour model and meaning of day 0."
         )

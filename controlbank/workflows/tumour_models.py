@@ -22,6 +22,8 @@ from registry.bank import Bank
 from registry.session import Session
 from registry.studies import Study
 
+LEAST_SLOPE = 0.0003  # A tumour that takes longer than about 1,000 days to double is not growing.
+
 _DESCRIBED = ["study_id", "study_date", "site", "strain", "withheld"]
 
 
@@ -42,8 +44,16 @@ class TumourModel:
 
     @cached_property
     def comparer(self) -> Comparer:
-        withheld = {study.study_id for study in self.members if study.withheld}
-        return Comparer(self.lines, () if withheld.issuperset(self.lines.studies.index) else withheld)
+        """If every study is withheld, they are still compared with each other."""
+        return Comparer(self.lines, () if self._is_all_withheld else self._withheld)
+
+    @property
+    def _withheld(self) -> set[str]:
+        return {study.study_id for study in self.members if study.withheld}
+
+    @property
+    def _is_all_withheld(self) -> bool:
+        return self._withheld.issuperset(self.lines.studies.index)
 
     @cached_property
     def studies(self) -> pd.DataFrame:
@@ -51,7 +61,7 @@ class TumourModel:
 
         Levels are log10 mm³ on `lines.middle_day`, and slopes log10 mm³ a day.
         """
-        own, rows = self.comparer.studies.to_dict("index"), []
+        own, rows = self.comparer.studies[["controls", *ASPECTS]].to_dict("index"), []
         for study in sorted(self.members, key=lambda s: (str(s.study_date or "9"), natural_key(s.study_id))):
             if study.study_id in own:
                 check = self.comparer.check(study.study_id)
@@ -63,13 +73,14 @@ class TumourModel:
     @cached_property
     def variation(self) -> pd.DataFrame:
         """For level and slope: the typical value, its SD between studies and between animals, and the bank's worth."""
+        is_split = self.comparer.is_replicated
         return pd.DataFrame(
             {
                 "aspect": aspect,
                 "typical": expected.mean,
-                "sd_between_studies": expected.between_sd if len(self.comparer.studies) > 1 else np.nan,
-                "sd_between_animals": np.sqrt(expected.within),
-                "worth": expected.worth,
+                "sd_between_studies": expected.between_sd if is_split and len(self.comparer.studies) > 1 else np.nan,
+                "sd_between_animals": np.sqrt(expected.within) if is_split else np.nan,
+                "worth": 0.0 if self._is_all_withheld else self.comparer.worth(expected),
             }
             for aspect in ASPECTS
             for expected in [self.comparer.expect(aspect)]
@@ -78,7 +89,7 @@ class TumourModel:
 
 def doubling_time(slope: pd.Series) -> pd.Series:
     """In days. A tumour that does not grow has none."""
-    return np.log10(2) / slope.where(slope > 0)
+    return np.log10(2) / slope.where(slope > LEAST_SLOPE)
 
 
 def list_tumour_models(bank: Bank) -> pd.DataFrame:

@@ -48,9 +48,28 @@ def test_few_ordinary_studies_conflict_and_a_slow_one_does(rng):
     assert comparer.check("Slow").worth == 0
 
 
+def test_slow_studies_in_the_bank_do_not_hide_the_next_one(rng):
+    slow = [simulate(rng, f"Slow {number}", {"Control": (8, 0)}, slower=0.3) for number in range(5)]
+    comparer = Comparer(lines_of(simulate_history(rng, 17), *slow))
+    assert all("slow" in comparer.check(f"Slow {number}").conflicts for number in range(5))
+
+
+def test_a_study_that_stopped_early_is_not_taken_for_an_outlier(rng):
+    history = simulate_history(rng, 12)
+    short = [simulate(rng, "S", {"Control": (8, 0)}).query("day <= 14") for _ in range(60)]
+    assert np.mean([bool(Comparer(lines_of(history, study)).check("S").conflicts) for study in short]) <= 0.15
+
+
+def test_with_one_control_a_study_all_spread_is_the_animals_and_the_bank_lends_nothing(rng):
+    lines = lines_of(*(simulate(rng, f"S{number}", {"Control": (1, 0)}, slope_sd=0.015) for number in range(40)))
+    assert np.sqrt(lines.within()[0].slope) == pytest.approx(0.016, rel=0.3)
+    assert Comparer(lines).check("S0").worth == 0
+
+
 def test_a_bank_s_worth_grows_to_the_ratio_of_the_variances_and_no_further(rng):
     def worth(studies):
-        return Expectation.of(rng.normal(2, np.hypot(0.1, 0.2 / 3), studies), np.full(studies, 9), 0.04, 99, 0.2).worth
+        means = rng.normal(2, np.hypot(0.1, 0.2 / 3), studies)
+        return 0.04 / Expectation.of(means, np.full(studies, 9), 0.04, 99, 0.2).variance
 
     assert 0 < worth(1) < 1
     assert worth(3000) == pytest.approx(0.2**2 / 0.1**2, rel=0.1)

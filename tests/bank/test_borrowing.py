@@ -9,7 +9,7 @@ from controlbank import HistoryFilter, InputError
 from controlbank.reports import words
 from controlbank.workflows import calibration, jobs
 from controlbank.workflows.inputs import gather_inputs
-from tests.simulate import upload
+from tests.simulate import DAYS, simulate_study, upload
 from tests.simulate_bank import simulate, simulate_history
 
 ARMS = {"Control": (10, 0), "Sham": (12, 0), "Drug": (8, 1.5)}
@@ -45,6 +45,7 @@ def test_a_slow_study_is_judged_by_its_own_controls_and_says_so(bank, stocked):
     assert responders(analysis, "classification") <= 1 < responders(analysis, "with_history")
     pd.testing.assert_frame_equal(analysis.band, alone.band)
     pd.testing.assert_frame_equal(analysis.efficacy, alone.efficacy)
+    assert analysis.control_calls.sum() == 10
     [caution] = words.cautions(analysis)
     assert "grow more slowly" in caution
     assert "rest on its own controls alone" in caution
@@ -72,6 +73,14 @@ def test_a_tumour_model_flags_its_slow_studies_and_a_withheld_one_serves_as_no_h
         gather_inputs(bank, "Usual", ["Slow"])
     controlbank.withhold_study(bank, "Slow", reason="It was the callipers", withheld=False)
     assert "Slow" in gather_inputs(bank, "Usual").reference["history"]
+
+
+def test_history_that_cannot_be_checked_is_not_used(bank, add_study, rng):
+    add_study("S")
+    add_study("Late", simulate_study(rng, days=DAYS + 24))
+    analysis = controlbank.classify(bank, "S")
+    assert analysis.fits["control"].id == controlbank.classify(bank, "S", history="none").fits["control"].id
+    assert words.assurances(analysis)[0].startswith("No history was used")
 
 
 def test_history_can_be_filtered_by_site_strain_date_and_tags(bank, add_study):

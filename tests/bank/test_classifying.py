@@ -116,7 +116,7 @@ def test_animals_with_too_few_measurements_are_left_out_and_listed(bank, add_stu
 
 def test_one_control_is_enough_only_with_history(bank, add_study, rng):
     add_study("S", simulate_study(rng, animals=1))
-    with pytest.raises(InputError, match="at least 4 control animals, history included, and there are 1"):
+    with pytest.raises(InputError, match=r"at least 4 control animals with two measurements .*, and there are 1"):
         controlbank.classify(bank, "S")
     add_study("H")
     assert len(controlbank.classify(bank, "S").classes) == 3
