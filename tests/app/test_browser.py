@@ -68,6 +68,7 @@ def test_from_an_empty_bank_to_a_report_that_is_still_there_after_a_restart(page
         click(page, "Exclude")
         expect(page.get_by_text("Excluded all animals on day 10: Typing error")).to_be_visible()
         click(page, "Undo")
+        expect(page.get_by_role("button", name="Undo")).to_have_count(1)
 
         run_analysis(page)
         expect(page.get_by_text("Effective: Drug (6 of 6 responded)")).to_be_visible()
