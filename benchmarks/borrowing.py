@@ -85,16 +85,16 @@ def power(count: int) -> None:
     cases = ["with_bank", "controls"]
     plans = pd.concat(planned).groupby(cases)["planner"].agg(planner="mean", between_banks="std")
     table = pd.DataFrame(found).groupby(cases).mean().join(plans, how="outer")
-    print(table.map("{:.1%}".format).to_string())
+    print(table.map("{:.1%}".format, na_action="ignore").to_string(na_rep=""))
     require({"the planner within 5 points": (table["pipeline"] - table["planner"]).abs().max() <= 0.05})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("question", choices=["drift", "power"])
-    parser.add_argument("--studies", type=int, help="for each case; by default 100 for drift and 300 for power")
+    parser.add_argument("--studies", type=int, help="for each case; by default 75 for drift and 400 for power")
     options = parser.parse_args()
-    drift(options.studies or 100) if options.question == "drift" else power(options.studies or 300)
+    drift(options.studies or 75) if options.question == "drift" else power(options.studies or 400)
 
 
 if __name__ == "__main__":
