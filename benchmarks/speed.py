@@ -19,6 +19,8 @@ from urllib.parse import urlencode
 from playwright.sync_api import Page
 
 import controlbank
+from analysis.growth.fit import MODELS
+from analysis.sampling.compiled import load
 from benchmarks.measure import peak_memory, require, seconds
 from registry.bank import Bank
 from tests import reference
@@ -93,6 +95,7 @@ def time_analysis(bank: Bank, study_ids: list[str], repeats: int) -> dict[str, f
 def time_worth(bank: Bank) -> dict[str, float]:
     """In a running process. The calibration is of all three growth models."""
     analysis = controlbank.classify(bank, "S0001")
+    load(MODELS["individual"])  # Compiled once for each installation, so not timed.
     times = {
         "tumour model": seconds(lambda: controlbank.open_tumour_model(bank, "X").studies),
         "plan": seconds(lambda: controlbank.plan_study(bank, analysis.id)),

@@ -72,12 +72,8 @@ def _prepare_models() -> None:
     software_versions()
     with suppress(*ERRORS):  # A job that needs the model meets the same error, and shows it.
         for prepare in (ensure_compiled, load):
-            for name in (
-                GROWTH_MODELS["two-stage"],
-                EFFICACY_MODEL,
-                GROWTH_MODELS["individual"],
-                GROWTH_MODELS["linear"],
-            ):
+            # The individual model waits to be asked for, as compiling it takes the most memory.
+            for name in (GROWTH_MODELS["two-stage"], EFFICACY_MODEL, GROWTH_MODELS["linear"]):
                 prepare(name)
 
 
