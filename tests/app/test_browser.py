@@ -156,6 +156,7 @@ def test_an_import_asks_for_columns_the_control_and_each_file_s_zeros(page, bank
         send_files(page, controlbank.Upload("cure.csv", cure.encode()), controlbank.Upload("death.csv", death.encode()))
         expect(page.get_by_role("alert")).to_contain_text("death.csv, row 1: no column for tumour_volume")
         page.get_by_text("How the files are read", exact=True).click()
+        settle(page)  # A list that opens while the panel unfolds closes again.
         fill(page, "Volume (mm³)", "size")
         fill(page, "Control arms", "Group 01")
         page.keyboard.press("Escape")
