@@ -6,6 +6,7 @@ python -m benchmarks.borrowing drift|power [--studies N]
 import argparse
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from tests.simulate_bank import DAYS, simulate, simulate_history
 
 SLOPE_SD = 0.008
 STUDIES_PER_BANK = 25
+CONTROLS = (4, 6, 12)
 DESIGN = {"animals": 10, "effect": 0.7, "share": 0.8}
 
 
@@ -65,36 +67,36 @@ def drift(count: int) -> None:
     )
 
 
+def verdicts(controls: int, count: int) -> pd.DataFrame:
+    """Each study's verdict with and without its bank, beside the power that was planned from that bank."""
+    arms, found = {"Control": (controls, 0), "Drug": (DESIGN["animals"], DESIGN["effect"])}, []
+    for bank, name, past in studies_with_history(count, controls, arms, share=DESIGN["share"]):
+        analyses = {True: controlbank.classify(bank, name, history=past)}
+        analyses[False] = controlbank.classify(bank, name, history="none")
+        if name == "N0":
+            plan = controlbank.plan_study(bank, analyses[True].id, days=DAYS, controls=controls, **DESIGN)
+            planned = plan.proposed.set_index("with_bank")["power"]
+        found += [
+            (with_bank, controls, analysis.efficacy["effective"].any(), planned[with_bank])
+            for with_bank, analysis in analyses.items()
+        ]
+    return pd.DataFrame(found, columns=["with_bank", "controls", "pipeline", "planner"])
+
+
 def power(count: int) -> None:
-    found, planned = [], []
-    for controls in (4, 6, 12):
-        arms = {"Control": (controls, 0), "Drug": (DESIGN["animals"], DESIGN["effect"])}
-        for bank, name, past in studies_with_history(count, controls, arms, share=DESIGN["share"]):
-            analyses = [controlbank.classify(bank, name, history=history) for history in (past, "none")]
-            found += [
-                {
-                    "with_bank": bool(analysis.inputs.history),
-                    "controls": controls,
-                    "pipeline": analysis.efficacy["effective"].any(),
-                }
-                for analysis in analyses
-            ]
-            if name == "N0":
-                plan = controlbank.plan_study(bank, analyses[0].id, days=DAYS, controls=controls, **DESIGN)
-                planned.append(plan.power.query(f"animals == {DESIGN['animals']}").rename(columns={"power": "planner"}))
-    cases = ["with_bank", "controls"]
-    plans = pd.concat(planned).groupby(cases)["planner"].agg(planner="mean", between_banks="std")
-    table = pd.DataFrame(found).groupby(cases).mean().join(plans, how="outer")
-    print(table.map("{:.1%}".format, na_action="ignore").to_string(na_rep=""))
+    with ProcessPoolExecutor(len(CONTROLS)) as pool:
+        cases = pd.concat(pool.map(verdicts, CONTROLS, [count] * len(CONTROLS))).groupby(["with_bank", "controls"])
+    table = cases.mean().assign(standard_error=cases["pipeline"].sem(), between_banks=cases["planner"].std())
+    print(table.map("{:.1%}".format).to_string())
     require({"the planner within 5 points": (table["pipeline"] - table["planner"]).abs().max() <= 0.05})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("question", choices=["drift", "power"])
-    parser.add_argument("--studies", type=int, help="for each case; by default 75 for drift and 400 for power")
+    parser.add_argument("--studies", type=int, help="for each case; by default 75 for drift and 1000 for power")
     options = parser.parse_args()
-    drift(options.studies or 75) if options.question == "drift" else power(options.studies or 400)
+    drift(options.studies or 75) if options.question == "drift" else power(options.studies or 1000)
 
 
 if __name__ == "__main__":

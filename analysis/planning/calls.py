@@ -72,10 +72,10 @@ class Controls:
         # Each control's line, as in `drift`. One that was seen once is given no slope.
         design = self._sums.design + Square(0.0, 0.0, 1e-6)
         line, self._middle = design.inverse @ self._sums.moments, world.middle_day - world.growth.origin
-        self._own_middle = design.cross.sum(axis=1, keepdims=True) / design.level.sum(axis=1, keepdims=True)
+        self._own_middle = _total(design.cross) / _total(design.level)
         self._lines, self._errors = line, design.inverse
-        misfit = (self._sums.squares - line.dot(self._sums.moments)).sum(axis=1, keepdims=True)
-        self._noise = np.maximum(misfit / (design.level - 2).clip(0).sum(axis=1, keepdims=True).clip(1), 1e-6)
+        self._misfit = _total(self._sums.squares - line.dot(self._sums.moments))
+        self._noise = np.maximum(self._misfit / _total((design.level - 2).clip(0)).clip(1), 1e-6)
         self._means = {
             "level": line.at(self._middle).mean(axis=1, keepdims=True),
             "slope": line.slope.mean(axis=1, keepdims=True),
@@ -109,22 +109,30 @@ class Controls:
         )
 
     def on_their_own(self) -> Beliefs:
-        level, slope = (
-            v - v.mean(axis=1, keepdims=True) for v in (self._lines.at(self._own_middle), self._lines.slope)
-        )
-        scatter = Square(level**2, level * slope, slope**2).map(lambda values: values.sum(axis=1, keepdims=True) + NONE)
-        errors = self._errors.map(lambda values: self._noise * np.median(values, axis=1, keepdims=True))
-        shares = (np.arange(_OWN_DRAWS) + 0.5) / _OWN_DRAWS
+        """As the real fit has them: levels from a model with one slope, then fanned as in `Growth.fanned`."""
+        design, lines = self._sums.design, self._lines
+        level, slope = (v - v.mean(axis=1, keepdims=True) for v in (lines.at(self._own_middle), lines.slope))
+        scatter = Square(level**2, level * slope, slope**2).map(lambda values: _total(values) + NONE)
+
+        centre = design.cross / design.level
+        spread, freedom = design.slope - centre * design.cross, _total(design.level - 1).clip(1)
+        common = _total(spread * lines.slope) / _total(spread).clip(NONE)
+        noise = (self._misfit + _total(spread * (lines.slope - common) ** 2)) / (freedom - 1).clip(1) + 1e-6
+        means = lines.at(centre) - common * centre
+
         # The fit's flat prior on the SD of levels costs a degree of freedom. The two sets of quantiles interleave.
-        levels = scatter.level / chdtri(self.count - 2, shares) - errors.at(self._own_middle)
-        slopes = scatter.slope / chdtri(self.count - 1, shares[np.arange(_OWN_DRAWS) * 7 % _OWN_DRAWS]) - errors.slope
-        animal = fan(np.maximum(levels, 1e-6), np.maximum(slopes, NONE), scatter, self.count - 1, self._own_middle)
-        return Beliefs(animal, self._noise, FREE)
+        shares = (np.arange(_OWN_DRAWS) + 0.5) / _OWN_DRAWS
+        levels = self.count * means.var(axis=1, keepdims=True) / chdtri(self.count - 2, shares)
+        levels = np.maximum(levels - noise * (1 / design.level).mean(axis=1, keepdims=True), 1e-6)
+        slopes = scatter.slope / chdtri(self.count - 1, shares[np.arange(_OWN_DRAWS) * 7 % _OWN_DRAWS])
+        slopes = np.maximum(slopes - self._noise * np.median(self._errors.slope, axis=1, keepdims=True), NONE)
+        left = np.maximum(noise - slopes * _total(spread) / freedom, np.minimum(noise, self._noise))
+        return Beliefs(fan(levels, slopes, scatter, self.count - 1, self._own_middle), left, FREE)
 
     def below_the_band(self, beliefs: Beliefs, others: list[Arm]) -> list[Booleans]:
         """For these controls, each left out, and then for each of the other arms."""
         each = Evidence.of(self._sums, beliefs.animal, beliefs.noise)
-        together = each.map(lambda values: values.sum(axis=1, keepdims=True))
+        together = each.map(_total)
         study = together.update(beliefs.prior)[0]
         left_out, weights = leave_out(together, each, beliefs.prior)
         evenly = np.full(weights.shape[-1], 1 / weights.shape[-1])
@@ -148,6 +156,11 @@ class Controls:
             z = (residuals - effect.mean.at(x)) / np.sqrt(effect.covariance.at(x) + beliefs.noise)
             below[:, :, day] = (weights * ndtr(z)).sum(axis=2) < TAIL
         return below
+
+
+def _total(values: Floats) -> Floats:
+    """Over each study's animals."""
+    return values.sum(axis=1, keepdims=True)
 
 
 def _sums(world: World, arm: Arm, used: Booleans) -> Sums:
