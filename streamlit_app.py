@@ -10,9 +10,11 @@ def main() -> None:
     pages = [
         st.Page("pages/home.py", title="Home", default=True),
         st.Page("pages/import_studies.py", title="Import", url_path="import"),
+        st.Page("pages/readout.py", title="Read-out"),
         st.Page("pages/classify.py", title="Classify"),
         st.Page("pages/studies.py", title="Studies"),
         st.Page("pages/analyses.py", title="Analyses"),
+        st.Page("pages/drugs.py", title="Drugs"),
         st.Page("pages/tumour_model.py", title="Tumour models", url_path="models"),
         st.Page("pages/plan.py", title="Plan"),
         st.Page("pages/study.py", title="Study", visibility="hidden"),

@@ -2,6 +2,8 @@ from .errors import ERRORS as ERRORS
 from .errors import InputError as InputError
 from .errors import QuestionError as QuestionError
 from .readers.uploads import Upload as Upload
+from .reports.bundles import rerun as rerun
+from .reports.bundles import write_bundle as write_bundle
 from .reports.files import write_results as write_results
 from .reports.files import write_table as write_table
 from .reports.files import write_tables as write_tables
@@ -16,6 +18,9 @@ from .workflows.calibration import calibrate as calibrate
 from .workflows.calibration import open_calibration as open_calibration
 from .workflows.classification import classify as classify
 from .workflows.demo import add_demo as add_demo
+from .workflows.drugs import list_drugs as list_drugs
+from .workflows.drugs import open_drug as open_drug
+from .workflows.drugs import response_map as response_map
 from .workflows.exclusions import exclude as exclude
 from .workflows.exclusions import list_exclusions as list_exclusions
 from .workflows.exclusions import undo_exclusion as undo_exclusion
@@ -31,6 +36,9 @@ from .workflows.jobs import submit as submit
 from .workflows.jobs import wait_for_job as wait_for_job
 from .workflows.planning import plan_study as plan_study
 from .workflows.quality import check_quality as check_quality
+from .workflows.readouts import Readout as Readout
+from .workflows.readouts import read_out as read_out
+from .workflows.readouts import readout_of as readout_of
 from .workflows.studies import audit_trail as audit_trail
 from .workflows.studies import edit_study as edit_study
 from .workflows.studies import list_studies as list_studies

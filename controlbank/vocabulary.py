@@ -47,6 +47,7 @@ EACH_SHEET = "each"  # Stands for a sheet's name, to make every sheet a study.
 GROWTH_MODELS = {"two-stage": "Two-stage", "linear": "Linear", "individual": "Individual"}
 RULES = {"calibrated": "Calibrated", "inspectumours": "INSPECTumours"}
 
+DOSED_DAYS = "Days since dosing began"
 POOLED = "All studies"  # Stands for the study of a pooled result, which has none.
 
 DESIGN_HELP = {
@@ -60,6 +61,14 @@ DESIGN_HELP = {
     "drift": "The share by which the new study grows more slowly than the bank. Below 0 it is faster.",
     "cull_volume": "An animal is culled once its tumour passes this, in mm³.",
     "power": "The wanted chance that the arm is found effective.",
+}
+
+ENDPOINT_HELP = {
+    "day": "The day on which arms are compared, counted from the start of dosing. By default the last on which "
+    "nearly all of the controls remain.",
+    "reference": "The arm that the others are compared with. By default the control arms, together.",
+    "event_multiple": "The event is growing to this many times the baseline. By default 2.",
+    "event_volume": "The event is reaching this volume in mm³, in place of a multiple.",
 }
 
 SETTING_HELP = {

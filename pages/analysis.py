@@ -5,10 +5,10 @@ import streamlit as st
 import controlbank
 from controlbank.figures import results
 from controlbank.reports import words
-from controlbank.reports.tables import to_xlsx
-from controlbank.widgets.display import show_exhibits, show_facts, show_sentences, show_table
+from controlbank.widgets.display import choose_image_format, show_exhibits, show_facts, show_sentences, show_table
 from controlbank.widgets.frame import current_bank, number_in_url
 from controlbank.widgets.jobs import await_analysis
+from controlbank.widgets.readouts import report_buttons
 from controlbank.widgets.text import escape
 
 analysis_id, job_id = number_in_url("id"), number_in_url("job")
@@ -27,14 +27,10 @@ st.caption(escape(" ".join(words.assurances(analysis))))
 if cautions := words.cautions(analysis):
     st.warning(escape("\n".join(cautions)))
 with st.container(horizontal=True, vertical_alignment="center"):
-    st.download_button(
-        "Download the report", lambda: controlbank.render_report(analysis), f"analysis-{analysis.id}.html", "text/html",
-        on_click="ignore", type="primary", icon=":material/download:",
-    )  # fmt: skip
-    st.download_button(
-        "All tables (xlsx)", lambda: to_xlsx(analysis.tables), f"analysis-{analysis.id}.xlsx",
-        on_click="ignore", icon=":material/download:",
-    )  # fmt: skip
+    report_buttons(controlbank.readout_of(analysis), f"analysis-{analysis.id}")
+    st.page_link(
+        "pages/readout.py", label="Read-out", icon=":material/monitoring:", query_params={"analysis": str(analysis.id)}
+    )
     again = {"study": record.study_ids, "from": [str(analysis.id)]}
     st.page_link("pages/classify.py", label="Change the settings", icon=":material/tune:", query_params=again)
     st.page_link(
@@ -43,6 +39,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         icon=":material/calculate:",
         query_params={"from": str(analysis.id)},
     )
+    choose_image_format()
 
 verdicts, tumours, controls, history, comparisons, methods = st.tabs(
     ["Verdicts", "Tumours", "Controls", "History", "Probabilities and odds", "Data and methods"],

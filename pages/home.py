@@ -32,6 +32,8 @@ else:
     with st.container(horizontal=True):
         if st.button("Classify a study", type="primary"):
             st.switch_page("pages/classify.py")
+        if st.button("Read a study out"):
+            st.switch_page("pages/readout.py")
         if st.button("Import a study"):
             st.switch_page("pages/import_studies.py")
     counts = {

@@ -38,8 +38,12 @@ if study.withheld:
     st.info(escape(f"This study is withheld from history: {study.withheld}"))
 if study.retired:
     st.warning("This study is retired: it is kept, but serves in no new analysis.")
-elif st.button("Classify this study", type="primary"):
-    st.switch_page("pages/classify.py", query_params={"study": name})
+else:
+    with st.container(horizontal=True):
+        if st.button("Classify this study", type="primary"):
+            st.switch_page("pages/classify.py", query_params={"study": name})
+        if st.button("Read it out"):
+            st.switch_page("pages/readout.py", query_params={"study": name})
 
 curves, animals, analyses, details, changes = st.tabs(
     ["Curves", "Weights and fates", "Analyses", "Details", "Changes"], key="tab", on_change="rerun", bind="query-params"

@@ -1,7 +1,7 @@
 """Finished analyses and their result tables, which never change."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -43,6 +43,12 @@ class AnalysisRecord:
 
 def find_analysis(session: Session, key: str) -> int | None:
     return session.value("SELECT id FROM analyses WHERE key = ?", key)
+
+
+def list_inputs(session: Session, study_ids: Sequence[str]) -> dict[int, dict[str, Any]]:
+    """Those of each analysis of just these studies, by its id, newest first."""
+    query = "SELECT id, inputs FROM analyses WHERE list_sort(study_ids) = list_sort(?::VARCHAR[]) ORDER BY id DESC"
+    return {analysis_id: json.loads(inputs) for analysis_id, inputs in session.execute(query, list(study_ids))}
 
 
 def add_analysis(session: Session, record: AnalysisRecord, tables: Mapping[str, pd.DataFrame]) -> None:

@@ -18,6 +18,7 @@ class Study:
     arms: list[str]
     animals: int
     control_arms: list[str] = field(default_factory=list)
+    regimens: list[list[str]] = field(default_factory=list)  # An arm and what it was given.
     units: str = "mm3"
     trailing_zeros: str | None = None
     tumour_model: str | None = None
@@ -45,6 +46,10 @@ class Study:
     reason: str = field(default="", compare=False)
     created_at: datetime | None = field(default=None, compare=False)
     created_by: str | None = field(default=None, compare=False)
+
+    @property
+    def given(self) -> dict[str, str]:
+        return {pair[0]: pair[1] for pair in self.regimens}
 
 
 def list_studies(session: Session) -> dict[str, Study]:

@@ -1,12 +1,12 @@
 """Commands that write what the bank holds to files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import controlbank
-from controlbank.cli.shared import out_folder_option, with_bank
+from controlbank.cli.shared import endpoint_options, given, out_folder_option, with_bank
 
 if TYPE_CHECKING:
     from registry.bank import Bank
@@ -18,7 +18,7 @@ _out_file = click.option(
 
 @click.group()
 def export() -> None:
-    """Write measurements, weights, an analysis, the audit trail or a template.
+    """Write measurements, weights, an analysis or its bundle, the audit trail or a template.
 
     Example: controlbank export measurements --out all.csv
     """
@@ -51,13 +51,29 @@ def weights(bank: "Bank", study_ids: tuple[str, ...], out: Path) -> None:
 @export.command()
 @click.argument("number", type=int)
 @out_folder_option
+@endpoint_options
 @with_bank
-def analysis(bank: "Bank", number: int, out: str) -> None:
+def analysis(bank: "Bank", number: int, out: str, **settings: Any) -> None:
     """Write a stored analysis's tables and report.
 
     Example: controlbank export analysis 4 --out results
     """
-    controlbank.write_results(controlbank.open_analysis(bank, number), out)
+    controlbank.write_results(controlbank.readout_of(controlbank.open_analysis(bank, number), **given(settings)), out)
+
+
+@export.command()
+@click.argument("number", type=int)
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="A .zip file.")
+@endpoint_options
+@with_bank
+def bundle(bank: "Bank", number: int, out: Path, **settings: Any) -> None:
+    """Write a stored analysis's inputs, settings, draws and results, which `rerun` can repeat anywhere.
+
+    Example: controlbank export bundle 4 --out analysis.zip
+    """
+    controlbank.write_bundle(
+        bank, controlbank.readout_of(controlbank.open_analysis(bank, number), **given(settings)), out
+    )
 
 
 @export.command()

@@ -1,12 +1,14 @@
 """What the commands share: the bank, error handling and printing."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import controlbank
+from controlbank.vocabulary import ENDPOINT_HELP
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +48,13 @@ def history_filter_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def endpoint_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, text in reversed(ENDPOINT_HELP.items()):
+        kind: Any = {"metavar": "ARM"} if name == "reference" else {"type": float, "metavar": "N"}
+        command = click.option(f"--{name.replace('_', '-')}", help=text, **kind)(command)
+    return command
+
+
 def take_filter(options: dict[str, Any]) -> Any:
     """Take the filter's options out of these. None if none was given."""
     chosen = given({name: options.pop(name) for name in ("sites", "strains", "tags", "since", "until")})
@@ -70,12 +79,18 @@ def with_bank(command: Callable[..., None]) -> Callable[..., None]:
     @bank_option
     @functools.wraps(command)
     def run(**options: Any) -> None:
-        try:
+        with reporting_errors():
             command(controlbank.open_bank(click.get_current_context().meta.get("bank")), **options)
-        except controlbank.ERRORS as error:
-            raise click.ClickException(str(error)) from error
 
     return run
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    try:
+        yield
+    except controlbank.ERRORS as error:
+        raise click.ClickException(str(error)) from error
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

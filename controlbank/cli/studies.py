@@ -118,13 +118,21 @@ def undo(bank: "Bank", exclusion: int, reason: str) -> None:
 @click.command()
 @click.argument("study")
 @detail_options
+@click.option(
+    "--regimen",
+    nargs=2,
+    multiple=True,
+    metavar="ARM TEXT",
+    help='What an arm was given, such as "A 10 mg/kg + B", if its name does not say; repeatable. "" forgets it.',
+)
 @reason_option
 @with_bank
-def edit(bank: "Bank", study: str, **options: Any) -> None:
+def edit(bank: "Bank", study: str, regimen: tuple[tuple[str, str], ...], **options: Any) -> None:
     """Change a study's details, as a new revision.
 
     Example: controlbank edit S12 --control Vehicle --reason "Wrong arm chosen"
     """
+    options["regimens"] = dict(regimen) or None
     click.echo(f"{study} is at revision {controlbank.edit_study(bank, study, **given(options)).revision}.")
 
 

@@ -1,6 +1,7 @@
 """One study's animals, by class."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -22,9 +23,11 @@ from controlbank.figures.style import (
 from controlbank.ordering import arm_order
 from registry.exclusions import name_tumour
 
+_MOST_LABELS = 70
+
 
 def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
-    arms, animals = _spread_by_arm(classes, "gr")
+    arms, animals = spread_by_arm(classes, "gr")
     traces = [
         {
             **common,
@@ -53,7 +56,7 @@ def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
 
 def chance_of_response(classes: pd.DataFrame) -> Figure:
     """A call that flips with a setting has an open symbol."""
-    arms, animals = _spread_by_arm(classes, "p_responder")
+    arms, animals = spread_by_arm(classes, "p_responder")
     traces = [
         {
             **common,
@@ -75,7 +78,7 @@ def chance_of_response(classes: pd.DataFrame) -> Figure:
 
 def response_spans(classes: pd.DataFrame) -> Figure:
     """A line for each responder. It ends in an arrow if the tumour was still below the band."""
-    arms, animals = _spread_by_arm(classes, "response_day")
+    arms, animals = spread_by_arm(classes, "response_day")
     traces = []
     for name, part, common in _by_class(animals, "response_days", "Lasted {:g} days"):
         spans = part[["response_day", "response_days", "position", "response_ongoing"]].to_numpy().tolist()
@@ -129,13 +132,7 @@ def responders_by_history(classes: pd.DataFrame) -> Figure:
 
 
 def waterfall(classes: pd.DataFrame) -> Figure:
-    arms = arm_order(classes)
-    animals = classes.dropna(subset="change_from_control").assign(
-        arm=lambda a: a["treatment"].map(arms.index).astype(float)
-    )
-    animals = animals.sort_values(["arm", "change_from_control"], ascending=[True, False], ignore_index=True)
-    animals["position"] = animals.index + 1.5 * animals["arm"]
-    middles = animals.groupby("treatment")["position"].mean()
+    animals, x = bars_by_arm(classes.dropna(subset="change_from_control"), arm_order(classes), "change_from_control")
     traces = [
         {
             **common,
@@ -151,12 +148,24 @@ def waterfall(classes: pd.DataFrame) -> Figure:
         traces,
         height=420,
         barmode="overlay",
-        xaxis=axis("", tickvals=middles.tolist(), ticktext=[plain(name, 30) for name in middles.index]),
+        xaxis=x,
         yaxis=axis("Change from the control mean (%)"),
     )
 
 
-def _spread_by_arm(classes: pd.DataFrame, column: str) -> tuple[list[str], pd.DataFrame]:
+def bars_by_arm(
+    animals: pd.DataFrame, arms: list[str], column: str, gap: float = 1.5
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The animals with a `position`, falling within each arm, and an axis that names the arms."""
+    animals = animals.assign(arm=pd.Index(arms).get_indexer(pd.Index(animals["treatment"])))
+    animals = animals.sort_values(["arm", column], ascending=[True, False], ignore_index=True)
+    animals["position"] = animals.index + gap * animals["arm"]
+    middles = animals.groupby("treatment")["position"].mean()
+    labels = [plain(name, 30) for name in middles.index]
+    return animals, axis("", tickvals=middles.tolist(), ticktext=labels, showticklabels=len(arms) <= _MOST_LABELS)
+
+
+def spread_by_arm(classes: pd.DataFrame, column: str) -> tuple[list[str], pd.DataFrame]:
     """The arms, and the tumours that have that value, each with a `position` within its arm's row."""
     arms = arm_order(classes)
     animals = classes.dropna(subset=column).sort_values(column)

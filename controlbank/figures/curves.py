@@ -28,12 +28,14 @@ _BAND_COLOUR = "rgba(138, 138, 138, 0.22)"
 _LOG_TICKS = [step * 10**power for power in range(-3, 8) for step in (1, 3)]
 
 
-def curves_by_arm(rows: pd.DataFrame, *, floor: float | None, dosing_start: float | None = None) -> Figure:
+def curves_by_arm(
+    rows: pd.DataFrame, *, floor: float | None, dosing_start: float | None = None, days: str = "Day"
+) -> Figure:
     """One study's animals, on a log scale if there is a floor. A point's custom data is its row number."""
     rows = rows.assign(number=range(len(rows)))
     traces = {title: _measured(arm, floor) for title, arm in _arms(rows)}
     guides = [(name, at) for name, at in [("y", floor), ("x", dosing_start)] if at]
-    return panels(traces, axis("Day"), volume_axis(floor), guides, clickmode="event+select")
+    return panels(traces, axis(days), volume_axis(floor), guides, clickmode="event+select")
 
 
 def weights_by_arm(weights: pd.DataFrame, control_arms: Sequence[str]) -> Figure:

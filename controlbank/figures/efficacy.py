@@ -1,6 +1,6 @@
 """Arms compared with their controls."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import pandas as pd
 
@@ -12,10 +12,10 @@ from controlbank.figures.style import (
     GREY,
     VERMILLION,
     Figure,
-    Trace,
     axis,
     figure,
     guide,
+    intervals,
     label_axis,
     panels,
     rows_height,
@@ -30,7 +30,8 @@ def verdicts(efficacy: pd.DataFrame) -> Figure:
     """A forest plot of each arm's gain in mean score over its controls."""
     arms, labels = _label_rows(efficacy)
     traces = [
-        _intervals(part, "mean_difference", "{:.2f}", color=colour, symbol=symbol) | {"name": verdict}
+        intervals(part, ["mean_difference", "lower", "upper"], "{:.2f}", color=colour, symbol=symbol)
+        | {"name": verdict}
         for verdict, (colour, symbol) in _VERDICT_MARKERS.items()
         if len(part := arms[arms["verdict"] == verdict])
     ]
@@ -44,8 +45,13 @@ def verdicts(efficacy: pd.DataFrame) -> Figure:
 
 
 def class_shares(classes: pd.DataFrame) -> Figure:
-    arms, labels = _label_rows(in_reading_order(count_classes(classes)))
-    totals = arms[list(CLASS_COLOURS)].sum(axis=1)
+    return shares(in_reading_order(count_classes(classes)), CLASS_COLOURS)
+
+
+def shares(counts: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
+    """`counts` has a row for each arm, and a column for each class in `colours`."""
+    arms, labels = _label_rows(counts)
+    totals = arms[list(colours)].sum(axis=1)
     traces = [
         {
             "type": "bar",
@@ -60,25 +66,25 @@ def class_shares(classes: pd.DataFrame) -> Figure:
             "insidetextanchor": "middle",
             "hovertemplate": "%{x:.0f}%",
         }
-        for name, colour in CLASS_COLOURS.items()
+        for name, colour in colours.items()
         if arms[name].any()
     ]
-    shares = figure(
+    bars = figure(
         traces,
         height=rows_height(len(labels)),
         barmode="stack",
         xaxis=axis("Animals (%)", range=[0, 100]),
         yaxis=label_axis(labels),
     )
-    shares["layout"]["legend"]["traceorder"] = "normal"
-    return shares
+    bars["layout"]["legend"]["traceorder"] = "normal"
+    return bars
 
 
 def class_probabilities(probabilities: pd.DataFrame) -> Figure:
     arms, labels = _label_rows(probabilities[["study_id", "treatment"]].drop_duplicates())
-    rows = probabilities.merge(arms)
+    rows, columns = probabilities.merge(arms), ["probability", "lower", "upper"]
     traces = {
-        name: [_intervals(rows[rows["classification"] == name], "probability", "{:.0%}", color=CLASS_COLOURS[name])]
+        name: [intervals(rows[rows["classification"] == name], columns, "{:.0%}", color=CLASS_COLOURS[name])]
         for name in SCORED
     }
     x = axis("Probability", range=[-0.05, 1.05], tickformat=".0%", tickvals=[0, 0.5, 1], showgrid=True)
@@ -92,20 +98,3 @@ def _label_rows(arms: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     arms = arms.assign(position=range(len(arms)))
     studies = arms["study_id"].fillna(POOLED)
     return arms, (studies + " · " + arms["treatment"] if studies.nunique() > 1 else arms["treatment"]).tolist()
-
-
-def _intervals(rows: pd.DataFrame, column: str, number: str, **marker: Any) -> Trace:
-    values, lower, upper = rows[column], rows["lower"], rows["upper"]
-    whiskers = {"array": (upper - values).tolist(), "arrayminus": (values - lower).tolist()}
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "x": values.tolist(),
-        "y": rows["position"].tolist(),
-        "error_x": {**whiskers, "symmetric": False, "width": 0, "color": marker["color"]},
-        "marker": {"size": 10, **marker},
-        "hoverinfo": "text",
-        "hovertext": [
-            f"{number} ({number} to {number})".format(*row) for row in zip(values, lower, upper, strict=True)
-        ],
-    }

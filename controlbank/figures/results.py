@@ -1,23 +1,15 @@
 """An analysis's figures with their titles and captions, for the page and the report alike."""
 
-from typing import NamedTuple
-
 import pandas as pd
 
 from analysis.growth.drift import fit_lines
 from controlbank.figures import bank, calls, curves, efficacy
-from controlbank.figures.style import Figure
+from controlbank.figures.style import Exhibit, drawable
 from controlbank.workflows.analyses import Analysis
 
 
-class Exhibit(NamedTuple):
-    title: str
-    caption: str
-    figure: Figure
-
-
 def verdict_exhibits(analysis: Analysis) -> list[Exhibit]:
-    return _drawable(
+    return drawable(
         Exhibit(
             "Drug efficacy",
             "Classes score 0 (non-responder) to 3 (regressing). An arm is effective when its interval lies above 0.",
@@ -28,7 +20,7 @@ def verdict_exhibits(analysis: Analysis) -> list[Exhibit]:
 
 
 def probability_exhibits(analysis: Analysis) -> list[Exhibit]:
-    return _drawable(
+    return drawable(
         Exhibit(
             "Class probabilities",
             "The chance that another animal in that arm falls in each class, with 95% credible intervals.",
@@ -45,7 +37,7 @@ def tumour_exhibits(analysis: Analysis, study_id: str) -> list[Exhibit]:
     if classes.empty:
         return []
     rows, band = of_study(analysis.classified_rows), of_study(analysis.band)
-    return _drawable(
+    return drawable(
         Exhibit(
             "Classes over tumour volume",
             f"A responder is below the band for {settings.consecutive} measurements in a row. "
@@ -116,8 +108,4 @@ def history_exhibits(analysis: Analysis) -> list[Exhibit]:
         exhibits.append(
             Exhibit("Responders with and without history", caption, calls.responders_by_history(analysis.classes))
         )
-    return _drawable(*exhibits)
-
-
-def _drawable(*exhibits: Exhibit) -> list[Exhibit]:
-    return [exhibit for exhibit in exhibits if any(trace["x"] for trace in exhibit.figure["data"])]
+    return drawable(*exhibits)

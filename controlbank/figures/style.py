@@ -1,10 +1,12 @@
-"""What all figures share: colours, safe text, and a grid of panels."""
+"""What all figures share: colours, safe text, intervals, and grids of panels."""
 
 import html
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from analysis.classes import CLASSES
 
@@ -13,12 +15,29 @@ Trace = dict[str, Any]
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, SKY, ORANGE, VERMILLION, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#8A8A8A"
+GREEN, PURPLE = "#009E73", "#CC79A7"
 CLASS_COLOURS = dict(zip(CLASSES, (VERMILLION, ORANGE, SKY, BLUE, GREY), strict=True))
 CLASS_SYMBOLS = dict(zip(CLASSES, ("circle", "triangle-up", "square", "triangle-down", "x"), strict=True))
 CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d", "sendChartToCloud"]}
 
 _MARGIN = {"l": 70, "r": 20, "t": 60, "b": 55}
 _PANEL_GAP = 58
+_FAR = 1e4  # An infinite interval runs off its axis.
+
+
+class Exhibit(NamedTuple):
+    title: str
+    caption: str
+    figure: Figure
+
+
+def drawable(*exhibits: Exhibit) -> list[Exhibit]:
+    return [exhibit for exhibit in exhibits if any(trace["x"] for trace in exhibit.figure["data"])]
+
+
+def numbers(values: Iterable[Any]) -> list[float | None]:
+    """JSON has no NaN."""
+    return [float(value) if math.isfinite(value) else None for value in values]
 
 
 def plain(text: object, width: int = 1000) -> str:
@@ -43,9 +62,9 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
     return {"title": {"text": title}, "automargin": True, "zeroline": False, **options}
 
 
-def label_axis(labels: Sequence[str]) -> dict[str, Any]:
+def label_axis(labels: Sequence[str], width: int = 45) -> dict[str, Any]:
     """A vertical axis with one row for each label, the first on top."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": [plain(label, 45) for label in labels]}
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": [plain(label, width) for label in labels]}
     return axis("", range=[len(labels) - 0.5, -0.5], showgrid=False, **ticks)
 
 
@@ -66,6 +85,45 @@ def guide(axis_name: str, position: float, panel: str = "") -> dict[str, Any]:
         f"{other}0": 0,
         f"{other}1": 1,
     }
+
+
+def intervals(rows: pd.DataFrame, columns: Sequence[str], number: str, **marker: Any) -> Trace:
+    """A point and a line at each row's `position`. `columns` hold the value and its bounds, if it has any."""
+    rows = rows.dropna(subset=columns[0])
+    values, lower, upper = (rows[column] for column in columns)
+    whiskers = {
+        "array": numbers((upper - values).clip(upper=_FAR)),
+        "arrayminus": numbers((values - lower).clip(upper=_FAR)),
+    }
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": numbers(values),
+        "y": rows["position"].tolist(),
+        "error_x": {**whiskers, "symmetric": False, "width": 0, "color": marker["color"]},
+        "marker": {"size": 10, **marker},
+        "hoverinfo": "text",
+        "hovertext": [
+            (number if math.isnan(row[1]) else f"{number} ({number} to {number})").format(*row)
+            for row in zip(values, lower, upper, strict=True)
+        ],
+    }
+
+
+def side_by_side(
+    labels: Sequence[str],
+    parts: Sequence[tuple[list[Trace], dict[str, Any], float | None]],
+    each: int = 30,
+    width: int = 45,
+) -> Figure:
+    """Panels with a row for each label. Each has its traces, its own x axis, and perhaps a guide."""
+    data, layout, shapes = [], {"yaxis": label_axis(labels, width)}, []
+    for index, (traces, x, mark) in enumerate(parts):
+        panel = str(index + 1) if index else ""
+        layout[f"xaxis{panel}"] = x | {"domain": [index / len(parts), (index + 0.9) / len(parts)], "anchor": "y"}
+        data += [trace | {"xaxis": f"x{panel}"} for trace in traces]
+        shapes += [] if mark is None else [guide("x", mark, panel) | {"yref": "y domain"}]
+    return figure(data, height=rows_height(len(labels), each), shapes=shapes, **layout)
 
 
 def panels(

@@ -15,6 +15,7 @@ _FATE = re.compile(
     r"\b(dead|died|death|deceased|fd|euth\w*|sac|sac'?e?d|sacrificed?|sacked|cull(ed)?|killed|terminated|removed"
     r"|moribund|end ?point|harvested|taken down)\b|[†✝]"
 )
+_UNPLANNED_DEATH = re.compile(r"\b(dead|died|death|deceased|fd|moribund)\b|[†✝]")
 _NO_TUMOUR = re.compile(r"no tumour|tumour[- ]free|no(t|n-?) ?palpable")
 _HOLDS_A_VOLUME = re.compile(r"^\d|mm3|(?<![\d/.-])(?<!d)(?<!day )\d{3,4}(?![\d/-])")
 _BOUND = re.compile(r"([<≤>≥])=? ?(.+)")
@@ -50,6 +51,11 @@ def read_words(cell: Any, *, may_be_struck: bool) -> Meaning | None:
 
 def mentions_a_fate(text: str) -> bool:
     return bool(_FATE.search(fold(text)))
+
+
+def mentions_a_death(text: str) -> bool:
+    """As opposed to a cull."""
+    return bool(_UNPLANNED_DEATH.search(fold(text)))
 
 
 def is_entry(text: str) -> bool:

@@ -9,13 +9,20 @@ import pandas as pd
 
 from controlbank.errors import InputError
 from controlbank.reports.html import render_report
+from controlbank.reports.prism import prism_tables
 from controlbank.reports.tables import to_csv, to_xlsx
 from controlbank.workflows.analyses import Analysis
+from controlbank.workflows.readouts import Readout, readout_of
 
 
-def write_results(analysis: Analysis, folder: str | os.PathLike[str]) -> None:
+def write_results(result: Analysis | Readout, folder: str | os.PathLike[str]) -> None:
     """Write each table as CSV, all of them as results.xlsx, and report.html."""
-    write_files(Path(folder), _as_files(analysis.tables) | {"report.html": render_report(analysis).encode()})
+    readout = readout_of(result)
+    write_files(Path(folder), _as_files(all_tables(readout)) | {"report.html": render_report(readout).encode()})
+
+
+def all_tables(readout: Readout) -> dict[str, pd.DataFrame]:
+    return readout.tables | (prism_tables(readout) if readout.is_detailed else {})
 
 
 def write_tables(tables: Mapping[str, pd.DataFrame], folder: str | os.PathLike[str]) -> None:

@@ -1,4 +1,4 @@
-"""One HTML file with everything about an analysis. It opens with no network."""
+"""One HTML file with some studies' endpoints and their classification. It opens with no network."""
 
 from functools import cache
 from importlib.resources import files
@@ -7,22 +7,36 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from controlbank.figures import results
+from controlbank.figures import readouts, results
 from controlbank.figures.style import CONFIG
-from controlbank.reports import words
+from controlbank.reports import readout_words, words
 from controlbank.reports.tables import TITLES, for_reading, number_formats
 from controlbank.workflows.analyses import Analysis
+from controlbank.workflows.drugs import response_map
+from controlbank.workflows.fits import software_versions
+from controlbank.workflows.readouts import Readout, readout_of
 
 
-def render_report(analysis: Analysis) -> str:
+def render_report(result: Analysis | Readout) -> str:
     """The text of the self-contained HTML report."""
+    readout = readout_of(result)
     return _template().render(
-        analysis=analysis,
-        tables=analysis.tables,
+        readout=readout,
+        analysis=readout.analysis,
+        tables=readout.tables,
+        studies={
+            name: readout.of(name)
+            for name in readout.study_ids
+            if readout.is_detailed and name in readout.endpoints.days
+        },
+        response_map=readouts.map_exhibits(response_map(readout)) if readout.study_ids[1:] else [],
+        sections=readouts.SECTIONS,
+        versions=readout.analysis.record.versions if readout.analysis else software_versions(),
+        readout_words=readout_words,
         words=words,
         results=results,
         titles=TITLES,
-        plot_config=CONFIG | {"responsive": True},
+        plot_config=CONFIG,
         plotly_js=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
     )
 

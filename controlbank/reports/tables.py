@@ -1,12 +1,15 @@
 """How tables read to people, and how they are saved for spreadsheets."""
 
 import io
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from analysis.classes import CLASSES
+from analysis.endpoints.across import STANDARD_DAYS
+from analysis.endpoints.arms import WEIGHT_LOSSES
 from controlbank.vocabulary import POOLED
 
 TITLES = {
@@ -32,6 +35,19 @@ TITLES = {
     "power": "Every size",
     "weights": "Body weights",
     "fates": "Fates",
+    "arms": "TGI and T/C",
+    "animals": "Each animal's endpoints",
+    "responses": "mRECIST of each arm",
+    "survival": "Medians and log-rank tests",
+    "tolerability": "Tolerability",
+    "comparisons": "Every pair",
+    "synergy": "Combinations",
+    "dose_response": "Dose series",
+    "regimens": "What each arm was given",
+    "curves": "Mean curves",
+    "effects": "Each arm that had it",
+    "pooled": "Pooled within a tumour model",
+    "response_map": "Each cell",
 }
 _LABELS = {
     "study_id": "Study",
@@ -40,7 +56,6 @@ _LABELS = {
     "classification": "Class",
     "gr": "Growth rate",
     "gr_se": "SE",
-    "sd": "SD",
     "rhat": "R-hat",
     "max_rhat": "Largest R-hat",
     "ess_bulk": "ESS",
@@ -62,6 +77,31 @@ _LABELS = {
     "day_zero": "Day 0",
     "created_at": "When (UTC)",
     "created_by": "Who",
+    **{name: name.upper() for name in ("cr", "pr", "sd", "pd", "ne", "sem", "ed50")},
+    **{f"lost_{loss}": f"Lost {loss}%" for loss in WEIGHT_LOSSES},
+    "mrecist": "mRECIST",
+    "tgi": "TGI (%)",
+    "tgi_relative": "Relative TGI (%)",
+    "tgi_area": "Area TGI (%)",
+    "t_over_c": "T/C",
+    "rate_t_over_c": "Rate-based T/C",
+    "standard_t_over_c": f"Rate-based T/C, {STANDARD_DAYS} days",
+    "mean_volume": "Mean (mm³)",
+    "p": "p",
+    "p_adjusted": "Adjusted p",
+    "logrank_p": "Log-rank p",
+    "response_rate": "CR or PR (%)",
+    "control_rate": "CR, PR or SD (%)",
+    "median_best_response": "Median best (%)",
+    "median_best_average_response": "Median best average (%)",
+    "median_days": "Median (days)",
+    "delay": "Delay (days)",
+    "mean_nadir": "Nadir of the mean (%)",
+    "mean_nadir_day": "On day",
+    "worst_nadir": "Worst animal (%)",
+    "is_better": "Did better",
+    "rate_without": "E₀",
+    "rate_at_most": "Emax",
 }
 _NUMBER_FORMATS = {
     **dict.fromkeys(["gr", "gr_se", "mean", "sd"], "%.4f"),
@@ -75,8 +115,32 @@ _NUMBER_FORMATS = {
     **{f"{name}{part}": "%.3f" for name in ("false_rate", "coverage") for part in ("", "_lower", "_upper")},
     **{f"{name}{part}": "%.4f" for name in ("level", "slope") for part in ("", "_expected", "_lower", "_upper")},
 }
-_SAID_ELSEWHERE = ["effective", "complete_response", "regrowth_day", "waterfall_day", "change_from_control"]
-_ONLY_IF_USED = ("tumour", "mark")
+_NUMBER_FORMATS |= {
+    **dict.fromkeys(["p", "p_adjusted", "logrank_p", "exact_p"], "%.2g"),
+    **dict.fromkeys(["mean_volume", "median_best_response", "median_best_average_response", "area"], "%.0f"),
+    **dict.fromkeys(["expected_events", "delay", "mean_nadir", "worst_nadir", "weight_nadir", "event_day"], "%.1f"),
+    **dict.fromkeys(["best_response", "best_average_response", "baseline", "volume_change", "sem", "hill"], "%.1f"),
+    **dict.fromkeys(["growth_rate", "expected_rate", "floored_slope", "rate_without", "rate_at_most"], "%.4f"),
+    **dict.fromkeys(["stasis_dose", "relative_volume"], "%.3g"),
+}
+# Each is shown in one cell with its bounds.
+_WITH_BOUNDS = {
+    **dict.fromkeys(["tgi", "tgi_relative", "tgi_area", "response_rate", "control_rate"], ".0f"),
+    **dict.fromkeys(["rate_t_over_c", "standard_t_over_c"], ".2g"),
+    **dict.fromkeys(["gain", "trend"], ".3f"),
+    **dict.fromkeys(["ed50", "difference"], ".3g"),
+    "t_over_c": ".2f",
+    "median_days": ".1f",
+}
+_SAID_ELSEWHERE = [
+    "effective",
+    "complete_response",
+    "regrowth_day",
+    "waterfall_day",
+    "change_from_control",
+    "change_gap",
+]
+_ONLY_IF_USED = ("tumour", "mark", "fate", "unit", "given_with")
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _WORKSHEET_ROWS = 1_048_575
 
@@ -89,11 +153,32 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """Labelled, and without the columns that only programs need."""
     if "reason" in table and "with_history" in table:  # The classification table reads best with its reason last.
         table = table.drop(columns=["reason", "with_history", "without_history"]).assign(reason=table["reason"])
-    table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("classification" in table), errors="ignore")
+    for name in table.columns.intersection(list(_WITH_BOUNDS)):
+        columns = [name, f"{name}_lower", f"{name}_upper"]
+        cells = [with_bounds(row, _WITH_BOUNDS[name]) for row in table[columns].to_numpy(float).tolist()]
+        table = table.drop(columns=columns[1:]).assign(**{name: cells})
+    table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("excluded" not in table), errors="ignore")
     table = table.drop(columns=[name for name in _ONLY_IF_USED if name in table and not table[name].fillna("").any()])
     if "study_id" in table:
         table = table.assign(study_id=table["study_id"].fillna(POOLED))
     return table.rename(columns=label)
+
+
+def with_bounds(estimate: Sequence[float], style: str, unit: str = "", lead: str = "") -> str:
+    """As in "85% (70 to 96)". A bound that the data leave open is a question mark."""
+
+    def show(number: float) -> str:
+        text = format(number, "z" + style).replace("inf", "∞")
+        return "?" if math.isnan(number) else (f"{float(text):.10g}" if "e+" in text else text).replace("-", "−")
+
+    value, lower, upper = estimate
+    if math.isnan(value):
+        return "" if math.isnan(lower) else f"over {show(lower)}"
+    return (
+        show(value)
+        + unit
+        + ("" if math.isnan(lower) and math.isnan(upper) else f" ({lead}{show(lower)} to {show(upper)})")
+    )
 
 
 def number_formats() -> dict[str, str]:
@@ -101,15 +186,19 @@ def number_formats() -> dict[str, str]:
     return {label(column): number_format for column, number_format in _NUMBER_FORMATS.items()}
 
 
-def to_csv(table: pd.DataFrame, *, for_spreadsheet: bool = False) -> bytes:
+def to_csv(table: pd.DataFrame, *, for_spreadsheet: bool = False, separator: str = ",") -> bytes:
     """Exact text for programs. For a spreadsheet, text that would run as a formula gets a leading '."""
-    table = table.copy()
+    # Prism's headings are users' text, and repeat.
+    headings = ["'" * (for_spreadsheet and name.startswith(_STARTS_A_FORMULA)) + name for name in table.columns]
+    table = table.set_axis(range(len(headings)), axis=1)
     for column in table.select_dtypes(bool):
         table[column] = table[column].map({True: "true", False: "false"})
     if for_spreadsheet:
         for column in table.select_dtypes("str"):
             table[column] = table[column].mask(table[column].str.startswith(_STARTS_A_FORMULA), "'" + table[column])
-    return table.to_csv(index=False, lineterminator="\n").encode("utf-8-sig" if for_spreadsheet else "utf-8")
+    return table.to_csv(index=False, header=headings, sep=separator, lineterminator="\n").encode(
+        "utf-8-sig" if for_spreadsheet else "utf-8"
+    )
 
 
 def to_xlsx(tables: Mapping[str, pd.DataFrame]) -> bytes:
@@ -126,7 +215,8 @@ def to_xlsx(tables: Mapping[str, pd.DataFrame]) -> bytes:
     with xlsxwriter.Workbook(buffer, options) as book:
         bold = book.add_format({"bold": True})
         for name, table in tables.items():
-            rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+            cells = table.replace([math.inf, -math.inf], ["inf", "-inf"])  # A workbook has no such number.
+            rows = cells.astype(object).where(table.notna(), None).to_numpy().tolist()
             for part, start in enumerate(range(0, max(len(rows), 1), _WORKSHEET_ROWS), start=1):
                 sheet = book.add_worksheet(name if part == 1 else f"{name} {part}")
                 # Without this, text such as {=1+1} is still written as a formula.

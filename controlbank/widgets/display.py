@@ -8,29 +8,46 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from controlbank.figures.results import Exhibit
-from controlbank.figures.style import CONFIG, Figure
+from controlbank.figures.style import CONFIG, Exhibit, Figure
 from controlbank.reports.tables import TITLES, for_reading, number_formats, to_csv, to_xlsx
 from controlbank.widgets.text import escape
 from controlbank.workflows.studies import matching
 
 _ROWS_ON_SCREEN = 16
+_IMAGE_FORMATS = ("PNG", "SVG")
 
 
 def show_figure(figure: Figure, key: str, **options: Any) -> Any:
     # The tests validate every figure; doing it here too would double the time to draw a page.
     unchecked = go.Figure(figure, _validate=False)
-    return st.plotly_chart(unchecked, key=key, config=CONFIG, height=figure["layout"]["height"], **options)
+    image = st.session_state.get("image format", _IMAGE_FORMATS[0]).lower()
+    saving = {"format": image, "filename": key, "scale": 3 if image == "png" else 1, "width": None, "height": None}
+    config = CONFIG | {"toImageButtonOptions": saving}
+    return st.plotly_chart(unchecked, key=key, config=config, height=figure["layout"]["height"], **options)
+
+
+def choose_image_format() -> None:
+    """It holds on every page."""
+    st.space("stretch")
+    st.caption(":material/photo_camera: on a figure saves it as", width="content")
+    st.session_state["image format"] = st.segmented_control(
+        "Figures save as",
+        _IMAGE_FORMATS,
+        default=st.session_state.get("image format", _IMAGE_FORMATS[0]),
+        key="image format chooser",
+        required=True,
+        label_visibility="collapsed",
+    )
 
 
 def show_exhibits(exhibits: Iterable[Exhibit]) -> None:
     for exhibit in exhibits:
-        st.subheader(exhibit.title, anchor=False)
-        st.caption(exhibit.caption)
+        st.subheader(escape(exhibit.title), anchor=False)
+        st.caption(escape(exhibit.caption))
         show_figure(exhibit.figure, exhibit.title)
 
 
-def show_table(name: str, table: pd.DataFrame, *, title: str | None = None) -> None:
+def show_table(name: str, table: pd.DataFrame, *, title: str | None = None, hide: Iterable[str] = ()) -> None:
     """A titled table with its downloads, which keep every column and digit."""
     st.subheader(title or TITLES[name], anchor=False)
     if table.empty:
@@ -41,7 +58,7 @@ def show_table(name: str, table: pd.DataFrame, *, title: str | None = None) -> N
         columns["Reason"] = st.column_config.TextColumn(width=480)
     row_height = 68 if name == "classes" else None
     st.dataframe(
-        for_reading(table),
+        for_reading(table.drop(columns=list(hide))),
         hide_index=True,
         placeholder="",
         column_config=columns,

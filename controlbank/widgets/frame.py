@@ -48,6 +48,19 @@ def number_in_url(name: str) -> int | None:
     return None if text is None else int(text)
 
 
+def choose_in_url(label: str, names: list[str], parameter: str) -> str:
+    """A list whose choice is in the page's address. A link to something that is not on it is an error."""
+    key, linked = f"{parameter} in the address", st.query_params.get(parameter, names[0])
+    if st.session_state.get(key) not in names:
+        if linked not in names:
+            st.error(escape(f"There is no {parameter} “{linked}” here. Choose another."))
+        st.session_state[key] = linked if linked in names else None
+    if (name := st.selectbox(label, names, None if st.session_state[key] is None else 0, key=key, width=320)) is None:
+        st.stop()
+    st.query_params[parameter] = name
+    return name
+
+
 @st.cache_resource(show_spinner=False, validate=lambda bank: bank.path.exists())
 def _open(path: Path) -> Bank:
     return open_bank(path)

@@ -1,6 +1,6 @@
 """Find and reopen stored analyses."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
@@ -32,6 +32,8 @@ class Analysis:
     results: dict[str, pd.DataFrame]
     fits: dict[str, Fit]
     changes: list[str]
+    weights: pd.DataFrame
+    fates: pd.DataFrame
 
     def __repr__(self) -> str:
         return f"<Analysis {self.id}: {', '.join(self.record.study_ids)}>"
@@ -124,10 +126,7 @@ class Analysis:
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Every table, by the name of its CSV file."""
-        used = [(role, s) for role in ("new", "history") for s in getattr(self.inputs, role)]
-        described = ["study_id", "revision", "tumour_model", "day_zero", "dosing_start_day", "simulated"]
-        excluded = ["study_id", "treatment", "animal_id", "tumour", "day", "reason", "created_by", "created_at"]
+        """The classification's tables, each by the name of its CSV file."""
         return {
             "classes": self.classes,
             "efficacy": self.efficacy,
@@ -142,12 +141,8 @@ class Analysis:
             "control_calls": self.results["control_calls"],
             "parameters": self.parameters,
             "diagnostics": self.diagnostics,
-            "studies": pd.DataFrame(
-                {name: getattr(s, name) for name in described} | {"role": role} for role, s in used
-            ),
-            "exclusions": pd.DataFrame([asdict(e) for e in self.inputs.exclusions], columns=excluded),
             "left_out": self.results["left_out"],
-            "measurements": self.inputs.rows,
+            **self.inputs.tables,
         }
 
 
@@ -162,6 +157,7 @@ def open_analysis(bank: Bank, analysis_id: int) -> Analysis:
             analyses.read_results(session, analysis_id),
             {name: fits.read_fit(session, fit_id) for name, fit_id in record.fits.items()},
             _changes_since(session, inputs),
+            *(studies.read_records(session, table, inputs.new) for table in ("weights", "fates")),
         )
 
 

@@ -13,7 +13,6 @@ from analysis.growth.borrowing import assess
 from analysis.growth.measurements import TUMOUR
 from analysis.growth.settings import Settings
 from analysis.progress import Progress, silent
-from analysis.sampling.compiled import COMPILING, ensure_compiled
 from analysis.sampling.posterior import Posterior
 from controlbank.ordering import in_reading_order
 from controlbank.workflows.analyses import Analysis, open_analysis
@@ -49,7 +48,10 @@ def classify(
     `history` is "auto", "none", a list of study ids or a `HistoryFilter`. `settings` are the fields of `Settings`.
     Asking again for the same thing returns the stored analysis.
     """
-    request = make_request(gather_inputs(bank, study_ids, history), Settings(**settings))
+    return run(bank, make_request(gather_inputs(bank, study_ids, history), Settings(**settings)), progress)
+
+
+def run(bank: Bank, request: Request, progress: Progress) -> Analysis:
     with bank.read() as session:
         analysis_id, store = analyses.find_analysis(session, request.key), FitStore(bank, session)
     if analysis_id is None:
@@ -62,9 +64,6 @@ def classify(
 def compute(request: Request, store: FitStore, progress: Progress) -> Results:
     settings, selection = request.settings, request.selection
     assert settings.end_day is not None
-    # Both before either is loaded, so that the compiler's memory does not come on top of theirs.
-    for model in (growth.MODELS[settings.growth_model], efficacy.MODEL):
-        ensure_compiled(model, lambda: progress(COMPILING, 0))
     controls = growth.control_rows(selection.rows, end_day=settings.end_day, floor=settings.floor)
     inputs = request.inputs
     assessed = assess(

@@ -41,6 +41,7 @@ class _Drug:
     share_responding: float
     inhibition: float
     lasts_days: float = np.inf
+    weight_loss: float = 0.0
 
 
 _THRICE_WEEKLY = tuple(day for day in range(4, 36) if day % 7 in (0, 2, 4))
@@ -52,11 +53,19 @@ _MODELS = (
 )
 _CONTROL = _Drug("Control", 0, 0)
 _DRUGS = (
-    _Drug("Cytostatic", 0.9, 0.85),
+    _Drug("Cytostatic", 0.9, 0.85, weight_loss=0.09),
     _Drug("Inactive compound", 0, 0),
     _Drug("Checkpoint antibody", 0.5, 2.0),
-    _Drug("Kinase inhibitor", 0.95, 2.1, lasts_days=13),
-    _Drug("Low-dose cytostatic", 0.8, 0.45),
+    _Drug("Kinase inhibitor", 0.95, 2.1, lasts_days=13, weight_loss=0.04),
+    _Drug("Low-dose cytostatic", 0.8, 0.45, weight_loss=0.03),
+)
+_DOSES_AND_COMBINATION = (
+    *(
+        _Drug(f"Agent A {dose} mg/kg", 1, 1.7 * dose / (dose + 20), weight_loss=dose / 1000)
+        for dose in (3, 10, 30, 100)
+    ),
+    _Drug("Agent B 5 mg/kg", 1, 0.4, weight_loss=0.03),
+    _Drug("Agent A 10 mg/kg + Agent B 5 mg/kg", 1, 1.7, weight_loss=0.07),
 )
 
 
@@ -77,9 +86,10 @@ def example_file() -> Upload:
 
 def _simulate_studies(rng: np.random.Generator) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
     for offset, model in enumerate(_MODELS):
-        for number in range(_STUDIES_PER_MODEL):
+        for number in range(_STUDIES_PER_MODEL + (model is _MODELS[-1])):
             study_id = f"DEMO-{model.code}-{number + 1}"
             drugs = [_DRUGS[(offset + number + step) % len(_DRUGS)] for step in range(2 + number // 2)]
+            drugs = drugs if number < _STUDIES_PER_MODEL else list(_DOSES_AND_COMBINATION)
             level = rng.normal(0, 0.08)
             arms = [_simulate_arm(rng, model, drug, level, 100 * arm) for arm, drug in enumerate([_CONTROL, *drugs], 1)]
             rows = pd.concat(arms, ignore_index=True)
@@ -101,14 +111,17 @@ def _simulate_studies(rng: np.random.Generator) -> Iterator[tuple[str, pd.DataFr
 
 def _simulate_arm(rng: np.random.Generator, model: _Model, drug: _Drug, level: float, first_id: int) -> pd.DataFrame:
     dosed = np.array(model.days) - model.dosing_start
-    rows = []
+    rows, [scales] = [], rng.spawn(1)
     for animal in range(first_id + 1, first_id + 11):
         rate = model.rate * rng.lognormal(0, 0.08)
         size = model.size_at_dosing + level + rng.normal(0, 0.11) + np.where(dosed < 0, model.early_rate, rate) * dosed
         if rng.random() < drug.share_responding:
             size -= rate * drug.inhibition * rng.lognormal(0, 0.15) * np.clip(dosed - 1, 0, drug.lasts_days)
-        for day, volume in zip(model.days, 10 ** (size + rng.normal(0, 0.06, len(size))), strict=True):
-            rows.append((drug.name, animal, day, round(volume, 1) if volume > _SMALLEST_MEASURABLE else 0))
+        loss = drug.weight_loss * scales.lognormal(0, 0.3) * (toll := dosed.clip(0) / 10) * np.exp(1 - toll)
+        weights = scales.normal(21, 1.2) * (1 + 0.002 * dosed - loss + scales.normal(0, 0.01, len(dosed)))
+        volumes = 10 ** (size + rng.normal(0, 0.06, len(size)))
+        for day, volume, weight in zip(model.days, volumes, weights.round(1), strict=True):
+            rows.append((drug.name, animal, day, round(volume, 1) if volume > _SMALLEST_MEASURABLE else 0, weight))
             if volume > _CULL_VOLUME:
                 break
-    return pd.DataFrame(rows, columns=["treatment", "animal_id", "day", "tumour_volume"])
+    return pd.DataFrame(rows, columns=["treatment", "animal_id", "day", "tumour_volume", "body_weight"])

@@ -15,12 +15,13 @@ from registry.studies import Study
 
 
 class Details(TypedDict, total=False):
-    """None means unknown."""
+    """None means unknown. `regimens` says what arms were given, and leaves the other arms as they are."""
 
     tumour_model: str | None
     day_zero: str | None
     dosing_start_day: float | None
     control_arms: list[str]
+    regimens: Mapping[str, str]
     units: str
     trailing_zeros: str | None
     study_date: date | None
@@ -35,12 +36,13 @@ def apply_details(study: Study, details: Mapping[str, Any], known_models: Iterab
     """The study with those details, tidied. A tumour model takes the spelling that the bank has."""
     if unknown := sorted(details.keys() - Details.__annotations__.keys()):
         raise InputError(f"A study has no detail “{unknown[0]}”. It has {', '.join(Details.__annotations__)}.")
+    regimens = {**study.given, **details.get("regimens", {})}
     study = replace(study, **details)
     for name, choices in [("day_zero", DAY_ZERO), ("trailing_zeros", TRAILING_ZEROS), ("units", UNITS)]:
         if getattr(study, name) not in (*choices, *([] if name == "units" else [None])):
             raise InputError(f"Study {study.study_id}: {name} must be one of {', '.join(choices)}.")
     control_arms = sorted(set(as_list(study.control_arms)))
-    if absent := [arm for arm in control_arms if arm not in study.arms]:
+    if absent := [arm for arm in [*control_arms, *details.get("regimens", {})] if arm not in study.arms]:
         raise InputError(f"Study {study.study_id} has no arm “{absent[0]}”. It has {name_some(study.arms)}.")
 
     model = as_model(study.tumour_model) or ""
@@ -50,6 +52,7 @@ def apply_details(study: Study, details: Mapping[str, Any], known_models: Iterab
         tumour_model=spellings.get(model.casefold(), model) or None,
         dosing_start_day=_dosing_start(study),
         control_arms=control_arms,
+        regimens=[[arm, text] for arm in study.arms if (text := as_text(regimens.get(arm)))],
         study_date=as_date(study.study_date),
         site=as_text(study.site) or None,
         strain=as_text(study.strain) or None,
@@ -61,7 +64,7 @@ def apply_details(study: Study, details: Mapping[str, Any], known_models: Iterab
 def describe_changes(before: Study, after: Study) -> str:
     def show(value: Any) -> str:
         if isinstance(value, list):
-            return ", ".join(value) or "none"
+            return ", ".join(" = ".join(as_list(item)) for item in value) or "none"
         return "unknown" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
     return "; ".join(

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.efficacy import fit as efficacy
 from analysis.growth import fit as growth
 from analysis.growth.borrowing import Fitter
 from analysis.growth.settings import Settings
 from analysis.progress import Progress
+from analysis.sampling.compiled import COMPILING, ensure_compiled
 from analysis.sampling.posterior import Posterior
 from controlbank import __version__
 from registry import fits
@@ -59,13 +61,15 @@ class FitStore:
         return posterior
 
     def growth_fitter(self, settings: Settings, progress: Progress, prefix: str = "") -> Fitter:
+        def sample(controls: pd.DataFrame) -> Posterior:
+            # Both before either is loaded, so that the compiler's memory does not come on top of theirs.
+            for model in (growth.MODELS[settings.growth_model], efficacy.MODEL):
+                ensure_compiled(model, lambda: progress(COMPILING, 0))
+            return growth.fit_controls(controls, settings.growth_model, seed=settings.seed, progress=progress)
+
         def fit(name: str, controls: pd.DataFrame) -> Posterior:
-            return self.obtain(
-                prefix + name,
-                controls,
-                [settings.growth_model, settings.seed, growth.MODEL_VERSION],
-                lambda: growth.fit_controls(controls, settings.growth_model, seed=settings.seed, progress=progress),
-            )
+            key = [settings.growth_model, settings.seed, growth.MODEL_VERSION]
+            return self.obtain(prefix + name, controls, key, lambda: sample(controls))
 
         return fit
 
@@ -73,11 +77,11 @@ class FitStore:
         """Store the fits that the bank lacks, and return every fit's id by name."""
         stored = fits.list_fits(session)  # Another process may have added the same fit meanwhile.
         for key, posterior in self._fits.values():
-            stored[key] = stored.get(key) or _add(session, key, posterior)
+            stored[key] = stored.get(key) or add_posterior(session, key, posterior)
         return {name: stored[key] for name, (key, _) in self._fits.items()}
 
 
-def _add(session: Session, key: str, posterior: Posterior) -> int:
+def add_posterior(session: Session, key: str, posterior: Posterior) -> int:
     return fits.add_fit(
         session,
         key,

@@ -1,7 +1,7 @@
 """Gather and check what a classification will use, before anything is fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -57,6 +57,25 @@ class Inputs:
             "new": {study.study_id: study.revision for study in self.new},
             "history": {study.study_id: study.revision for study in self.history},
             "exclusions": [exclusion.id for exclusion in self.exclusions],
+        }
+
+    @property
+    def applied_exclusions(self) -> list[Exclusion]:
+        """Without those of history's treated arms, which are not used and may be confidential."""
+        unused = {(s.study_id, arm) for s in self.history for arm in s.arms if arm not in s.control_arms}
+        return [exclusion for exclusion in self.exclusions if (exclusion.study_id, exclusion.treatment) not in unused]
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        used = [(role, study) for role in ("new", "history") for study in getattr(self, role)]
+        described = ["study_id", "revision", "tumour_model", "day_zero", "dosing_start_day", "simulated"]
+        excluded = [*TUMOUR, "day", "reason", "created_by", "created_at"]
+        return {
+            "studies": pd.DataFrame(
+                {name: getattr(s, name) for name in described} | {"role": role} for role, s in used
+            ),
+            "exclusions": pd.DataFrame(map(asdict, self.applied_exclusions), columns=excluded),
+            "measurements": self.rows,
         }
 
     @cached_property

@@ -34,6 +34,7 @@ CREATE TABLE study_revisions (
     arms VARCHAR[] NOT NULL,
     animals INTEGER NOT NULL,
     control_arms VARCHAR[] NOT NULL,
+    regimens VARCHAR[][] NOT NULL,  -- An arm and what it was given, where its name does not say.
     units VARCHAR NOT NULL,
     trailing_zeros VARCHAR,
     tumour_model VARCHAR,

@@ -6,7 +6,7 @@ import math
 import pytest
 
 from controlbank import InputError, QuestionError
-from controlbank.workflows.importing.controls import evident_controls, possible_controls
+from controlbank.readers.controls import evident_controls, possible_controls
 from tests.bank.files import DAY_ZERO, drafts_of, on_date, read, workbook
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from analysis.growth.measurements import ANIMAL, VOLUMES_THAT_IDENTIFY
 from controlbank.errors import InputError, name_some
 from controlbank.readers.choices import Choices
+from controlbank.readers.controls import is_control
 from controlbank.readers.headings import CALLIPERS
 from controlbank.vocabulary import EACH_SHEET
-from controlbank.workflows.importing.controls import is_control
 
 _KINDS_OF_MODEL = r"cdx|pdx|xenograft|syngeneic|allograft|gemm|s\.?c\.?|subcutaneous|orthotopic|mouse|rat"
 

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from controlbank.errors import InputError, QuestionError, name_some
 from controlbank.readers.cells import as_text
+from controlbank.readers.controls import evident_controls, possible_controls
 from controlbank.vocabulary import UNITS
 from controlbank.workflows.details import apply_details, describe_changes
-from controlbank.workflows.importing.controls import evident_controls, possible_controls
 from controlbank.workflows.importing.drafts import Draft
 from controlbank.workflows.importing.units import doubt_units, question_units
 from controlbank.workflows.importing.zeros import question_zeros

@@ -1,0 +1,61 @@
+"""The weekly read-out: one study's routine endpoints, as it is now or as an analysis had it."""
+
+import streamlit as st
+
+import controlbank
+from controlbank.figures.readouts import SECTIONS
+from controlbank.reports import readout_words, words
+from controlbank.widgets.display import choose_image_format, show_sentences, show_table
+from controlbank.widgets.frame import choose_in_url, current_bank, number_in_url
+from controlbank.widgets.readouts import ask_settings, edit_regimens, report_buttons, show_prism, show_section
+from controlbank.widgets.text import escape
+from controlbank.workflows.studies import banked_studies, latest_first
+
+bank, analysis_id = current_bank(), number_in_url("analysis")
+pinned = None if analysis_id is None else controlbank.open_analysis(bank, analysis_id)
+available = (
+    pinned.inputs.new if pinned else [study for study in latest_first(banked_studies(bank)) if not study.retired]
+)
+st.title(f"Read-out of analysis {analysis_id}" if pinned else "Read-out", anchor=False)
+if not available:
+    st.info("There is no study to read out yet.")
+    st.page_link("pages/import_studies.py", label="Import a study", icon=":material/upload:")
+    st.stop()
+
+arms = {study.study_id: study.arms for study in available}
+with st.container(horizontal=True):
+    name = choose_in_url("Study", list(arms), "study")
+    settings = ask_settings(arms[name], name)
+if pinned:
+    readout = controlbank.readout_of(controlbank.readout_of(pinned).of(name), **settings)
+else:
+    readout = controlbank.read_out(bank, name, **settings)
+
+analysis = readout.analysis
+show_sentences([*(words.findings(analysis) if analysis else []), *readout_words.findings(readout)])
+if cautions := [*(words.cautions(analysis) if analysis else []), *readout_words.cautions(readout)]:
+    st.warning(escape("\n".join(cautions)))
+with st.container(horizontal=True, vertical_alignment="center"):
+    report_buttons(readout, f"read-out {name}")
+    if classified := analysis or pinned:
+        link = {"id": str(classified.id)}
+        st.page_link("pages/analysis.py", label="Its classification", icon=":material/rule:", query_params=link)
+    elif readout.inputs.new[0].control_arms:
+        st.page_link("pages/classify.py", label="Classify it too", icon=":material/rule:", query_params={"study": name})
+    choose_image_format()
+
+*tabs, data = st.tabs([*SECTIONS, "Data and methods"], key="tab", on_change="rerun", bind="query-params")
+for tab, section in zip(tabs, SECTIONS.values(), strict=True):
+    if tab.open:
+        with tab:
+            show_section(section, readout)
+            if "synergy" in section.tables:
+                edit_regimens(readout, is_current=not pinned)
+if data.open:
+    with data:
+        show_prism(readout)
+        for table in ("animals", "curves"):
+            show_table(table, readout.table(table), hide=["study_id"])
+        show_table("exclusions", readout.inputs.tables["exclusions"])
+        st.subheader("Methods", anchor=False)
+        st.markdown("\n\n".join(map(escape, readout_words.METHODS)))
