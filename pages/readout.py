@@ -23,7 +23,7 @@ if not available:
     st.stop()
 
 arms = {study.study_id: study.arms for study in available}
-with st.container(horizontal=True):
+with st.container(horizontal=True, vertical_alignment="bottom"):
     name = choose_in_url("Study", list(arms), "study")
     settings = ask_settings(arms[name], name)
 if pinned:

@@ -73,3 +73,12 @@ def test_a_top_dose_that_regrows_late_is_regressing_and_flagged(bank):
     top = controlbank.classify(bank, "22384").classes.query("treatment == 'dose_100'")
     assert len(top) == 5
     assert ((top["classification"] == REGRESSING) & top["flag"].str.startswith("regrowth")).sum() >= 4
+
+
+def test_mrecist_agrees_with_xeva(bank):
+    options = {"day_zero": "dosing", "control_arms": ["untreated"], "trailing_zeros": "regressed"}
+    controlbank.import_files(bank, reference.VOLUMES / "pdxe_breast.csv", **options)
+    theirs = pd.read_csv(reference.EXPECTED / "pdxe_breast_mrecist.csv").merge(controlbank.read_out(bank).animals)
+    assert len(theirs) == 849
+    # Xeva calls two mice that left by day 5, and one that was first measured on day 16.
+    assert theirs.query("mrecist != mRECIST")["mrecist"].tolist() == ["NE"] * 3

@@ -62,11 +62,15 @@ def growth_rates(volumes: Series, days: Floats) -> Floats:
     """Up to each animal's day, or until its tumour vanished.
 
     Days at the floor after that would flatten the slope, so that the best arms would seem the weaker.
+    The first of them is only an upper bound, so it counts only if it steepens the slope.
+    An animal that left after only two measurements has none: its slope would be mostly noise.
     """
     counts = volumes.times <= days[volumes.animal]
     last_seen = -volumes.least(-np.arange(len(counts), dtype=float), counts & (volumes.values > Settings.floor))
-    has_vanished = np.arange(len(counts)) > last_seen[volumes.animal] + 1
-    return _slopes(volumes, Settings.floor, counts & ~has_vanished)
+    past_last_seen = np.nan_to_num(np.arange(len(counts)) - last_seen[volumes.animal])
+    is_brief = (volumes.last - volumes.first < 2) & (volumes.times[volumes.last] < days)
+    counts &= ~is_brief[volumes.animal]
+    return np.fmin(*(_slopes(volumes, Settings.floor, counts & (past_last_seen <= most)) for most in (0, 1)))
 
 
 def _slopes(volumes: Series, floor: float, counts: Booleans) -> Floats:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis.endpoints.animals import MRECIST, NOT_EVALUABLE, mrecist
 from analysis.endpoints.groups import Groups
-from analysis.endpoints.intervals import contrast, holm, proportion, ratio
+from analysis.endpoints.intervals import contrast, hochberg, proportion, ratio
 from analysis.endpoints.series import Series
 from analysis.survival import LogRank, kaplan_meier, log_rank, median_times
 
@@ -18,7 +18,7 @@ def inhibition(animals: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     def tgi(column: str, name: str) -> dict[str, np.ndarray]:
         return ratio(*groups.against_reference(animals[column])).map(lambda share: 100 * (1 - share)).columns(name)
 
-    day, volume = groups.means(animals["day"]).mean, groups.against_reference(animals["volume"])
+    day, volume = groups.means(animals["day"]).mean, groups.against_reference(animals["volume_on_day"])
     change, reference_change = groups.against_reference(animals["volume_change"])
     slope, reference_slope = groups.against_reference(animals["floored_slope"])
     gap, p = contrast(change, reference_change * -1)
@@ -32,7 +32,7 @@ def inhibition(animals: pd.DataFrame, groups: Groups) -> pd.DataFrame:
         **tgi("volume_change", "tgi"),
         change_gap=gap.value,
         p=p,
-        p_adjusted=holm(p, groups.study_of_arm),
+        p_adjusted=hochberg(p, groups.study_of_arm),
         **ratio(*volume).map(lambda share: share.clip(0)).columns("t_over_c"),
         **by_rate.columns("rate_t_over_c"),
         **tgi("relative_volume", "tgi_relative"),
@@ -85,7 +85,7 @@ def survival(animals: pd.DataFrame, groups: Groups, curves: pd.DataFrame) -> pd.
         delay=delay.mask(groups.arm_is_reference),
         logrank_p=p,
         exact_p=exact_p,
-        p_adjusted=holm(exact_p, groups.study_of_arm),
+        p_adjusted=hochberg(exact_p, groups.study_of_arm),
     )
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis.arrays import Floats
 from analysis.endpoints.groups import Groups
-from analysis.endpoints.intervals import Estimate, contrast, holm
+from analysis.endpoints.intervals import Estimate, contrast, hochberg
 from analysis.survival import log_rank
 
 MEASURES = {"volume_change": "Change in volume", "growth_rate": "Growth rate", "event_day": "Time to event"}
@@ -22,7 +22,7 @@ def compare_pairs(animals: pd.DataFrame, groups: Groups, medians: Floats) -> pd.
     pairs = groups.arms.iloc[first, :2].assign(reference=groups.arms["treatment"].to_numpy()[second])
 
     def tabulate(measure: str, difference: Estimate, is_better: np.ndarray, p: Floats) -> pd.DataFrame:
-        adjusted = holm(p, groups.study_of_arm[first])
+        adjusted = hochberg(p, groups.study_of_arm[first])
         return pairs.assign(
             measure=MEASURES[measure], **difference.columns("difference"), is_better=is_better, p=p, p_adjusted=adjusted
         )

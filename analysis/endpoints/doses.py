@@ -12,7 +12,7 @@ from scipy.special import fdtri
 from analysis.arrays import Floats
 from analysis.endpoints import ALPHA
 from analysis.endpoints.groups import Groups
-from analysis.endpoints.intervals import Means, contrast, holm
+from analysis.endpoints.intervals import Means, contrast, hochberg
 from analysis.endpoints.regimens import Agent, Regimen, describe
 
 SERIES = ["study_id", "drug", "unit", "given_with"]
@@ -30,6 +30,7 @@ def fit_emax(doses: Floats, rates: Floats) -> dict[str, float]:
     """Least squares over animals. The ED50 has its profile interval, and a bound that the data leave open is NaN.
 
     The model is linear in its two rates, so only the ED50 and the Hill slope need a grid.
+    An ED50 outside the doses given would rest on the curve's shape alone, so there is then no fit.
     """
     given = doses[doses > 0]
     hills = np.geomspace(0.5, 4, 31) if len(set(doses)) >= _LEVELS_FOR_HILL else np.ones(1)
@@ -47,11 +48,17 @@ def fit_emax(doses: Floats, rates: Floats) -> dict[str, float]:
     without = rates.mean() - spans[best] * centres[best]
     freedom = len(doses) - 3 - (len(hills) > 1)
     inside = ed50s[misfit.min(axis=1) <= misfit[best] * (1 + fdtri(1, freedom, 1 - ALPHA) / freedom)]
+    if not given.min() <= ed50 <= given.max():
+        return {}
     at_most = without + spans[best]
     stasis = ed50 * (-without / at_most) ** (1 / hill) if without > 0 > at_most else np.nan
     bounds = [bound if ed50s[0] < bound < ed50s[-1] else np.nan for bound in (inside[0], inside[-1])]
     return dict(
-        zip(_FIT, [without, at_most, hill, ed50, *bounds, stasis if stasis <= given.max() else np.nan], strict=True)
+        zip(
+            _FIT,
+            [without, at_most, hill, ed50, *bounds, stasis if given.min() <= stasis <= given.max() else np.nan],
+            strict=True,
+        )
     )
 
 
@@ -76,7 +83,7 @@ def dose_response(rates: pd.Series, groups: Groups, regimens: Sequence[Regimen])
             [*name, *point] for point in zip(levels, means.animals.astype(int), *contrast(means)[0], strict=True)
         ]
     table = pd.DataFrame(series, columns=[*SERIES, "doses", "trend", "trend_lower", "trend_upper", "p", *_FIT])
-    table.insert(list(table).index("p") + 1, "p_adjusted", holm(table["p"], table["study_id"]))
+    table.insert(list(table).index("p") + 1, "p_adjusted", hochberg(table["p"], table["study_id"]))
     rate_columns = ["growth_rate", "growth_rate_lower", "growth_rate_upper"]
     return table, pd.DataFrame(points, columns=[*SERIES, "dose", "animals", *rate_columns])
 

@@ -96,12 +96,14 @@ def proportion(successes: ArrayLike, trials: ArrayLike) -> Estimate:
     return Estimate(hits / trials, lower, upper)
 
 
-def holm(p: ArrayLike, families: ArrayLike) -> Floats:
-    """Adjusted so that each family has at most that chance of any false finding. A NaN is no test."""
-    tests = pd.DataFrame({"p": np.asarray(p, float), "family": np.asarray(families)}).sort_values("p", kind="stable")
-    by_family = tests.groupby("family")
-    stepped = tests["p"] * (by_family["p"].transform("count") - by_family.cumcount())
-    return stepped.groupby(tests["family"]).cummax().clip(upper=1).sort_index().to_numpy()
+def hochberg(p: ArrayLike, families: ArrayLike) -> Floats:
+    """Adjusted so that each family has at most that chance of any false finding. A NaN is no test.
+
+    Holm's would find nothing among many small arms, whose least possible p is still large.
+    """
+    tests = pd.DataFrame({"p": np.asarray(p, float), "family": np.asarray(families)}).sort_values("p", ascending=False)
+    stepped = tests["p"] * (tests.groupby("family").cumcount() + 1)
+    return stepped.groupby(tests["family"]).cummin().sort_index().to_numpy()
 
 
 def pool(values: Floats, errors: Floats) -> Estimate:

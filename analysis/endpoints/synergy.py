@@ -7,11 +7,11 @@ import pandas as pd
 
 from analysis.endpoints import ALPHA
 from analysis.endpoints.groups import Groups
-from analysis.endpoints.intervals import Estimate, Means, contrast, holm
+from analysis.endpoints.intervals import Estimate, Means, contrast, hochberg
 from analysis.endpoints.regimens import Regimen
 
 BLISS, HIGHEST = "Bliss", "Highest single agent"
-NOT_CLEAR = "Not clear"
+NOT_CLEAR, UNTESTED = "Not clear", "Too few animals to test"
 VERDICTS = {
     BLISS: ("Synergistic", "Antagonistic"),
     HIGHEST: ("Better than each alone", "Worse than one alone"),
@@ -50,9 +50,9 @@ def synergy(rates: pd.Series, groups: Groups, regimens: Sequence[Regimen]) -> pd
             rows.append([arm, model, *map(float, (rate, rate + gain.value, *gain, p))])
     table = pd.DataFrame(rows, columns=["arm", *_COLUMNS[2:]]).dropna(subset="gain").reset_index(drop=True)
     table = table.join(groups.arms, on="arm")[_COLUMNS]
-    table["p_adjusted"] = holm(table["p"], table.groupby(["study_id", "model"]).ngroup())
+    table["p_adjusted"] = hochberg(table["p"], table.groupby(["study_id", "model"]).ngroup())
     verdicts = [
-        VERDICTS[model][gain < 0] if p < ALPHA else NOT_CLEAR
+        VERDICTS[model][gain < 0] if p < ALPHA else UNTESTED if np.isnan(p) else NOT_CLEAR
         for model, gain, p in table[["model", "gain", "p_adjusted"]].itertuples(index=False)
     ]
     return table.assign(verdict=pd.array(verdicts, "str"))

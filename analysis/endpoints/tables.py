@@ -68,7 +68,7 @@ class Endpoints:
         table = self.best_responses.assign(
             baseline=baseline,
             day=days,
-            volume=volume,
+            volume_on_day=volume,
             volume_change=volume - baseline,
             relative_volume=volume / np.where(baseline > 0, baseline, np.nan),
             area=animals.area_until(volumes, days),

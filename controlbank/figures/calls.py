@@ -23,7 +23,7 @@ from controlbank.figures.style import (
 from controlbank.ordering import arm_order
 from registry.exclusions import name_tumour
 
-_MOST_LABELS = 70
+_MOST_LABELS, _LETTERS_ACROSS = 70, 120
 
 
 def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
@@ -162,7 +162,9 @@ def bars_by_arm(
     animals["position"] = animals.index + gap * animals["arm"]
     middles = animals.groupby("treatment")["position"].mean()
     labels = [plain(name, 30) for name in middles.index]
-    return animals, axis("", tickvals=middles.tolist(), ticktext=labels, showticklabels=len(arms) <= _MOST_LABELS)
+    is_roomy = len(labels) * max(map(len, middles.index), default=0) < _LETTERS_ACROSS
+    ticks = {"tickvals": middles.tolist(), "ticktext": labels, "tickangle": 0 if is_roomy else -45}
+    return animals, axis("", showticklabels=len(arms) <= _MOST_LABELS, **ticks)
 
 
 def spread_by_arm(classes: pd.DataFrame, column: str) -> tuple[list[str], pd.DataFrame]:

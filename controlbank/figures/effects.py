@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.endpoints import ALPHA
 from analysis.endpoints.across import POOLED_BY, STANDARD_DAYS
 from analysis.endpoints.doses import emax
-from analysis.endpoints.synergy import NOT_CLEAR, VERDICTS
+from analysis.endpoints.synergy import NOT_CLEAR, UNTESTED, VERDICTS
 from controlbank.figures.style import (
     BLUE,
     GREY,
@@ -23,6 +23,8 @@ from controlbank.figures.style import (
     side_by_side,
 )
 
+TGI_SHOWN = (-100, 250)  # Against controls that hardly grew, it runs into the thousands.
+LONG_FOREST = 30
 _RATIO_TICKS = [0.0001, 0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100]
 _CLEAR, _UNCLEAR = {"color": BLUE, "symbol": "diamond"}, {"color": GREY, "symbol": "circle-open"}
 _WORSE = {"color": VERMILLION, "symbol": "x"}
@@ -36,7 +38,7 @@ def inhibition(arms: pd.DataFrame) -> Figure:
     is_clear = arms["p_adjusted"] < ALPHA
     kinds = [
         ("Grew less", is_clear & (arms["change_gap"] < 0), _CLEAR),
-        ("No clear difference" if arms["p"].notna().any() else "Too few animals to test", ~is_clear, _UNCLEAR),
+        ("No clear difference" if arms["p"].notna().any() else UNTESTED, ~is_clear, _UNCLEAR),
         ("Grew more", is_clear & (arms["change_gap"] > 0), _WORSE),
     ]
 
@@ -46,7 +48,7 @@ def inhibition(arms: pd.DataFrame) -> Figure:
         ]
 
     parts = [
-        (traces("tgi", "{:.0f}%"), _near(arms["tgi"], "TGI (%)", 0, 100), 0.0),
+        (traces("tgi", "{:.0f}%"), _near(arms["tgi"].clip(*TGI_SHOWN), "TGI (%)", 0, 100), 0.0),
         (traces("t_over_c", "{:.2f}"), _near(arms["t_over_c"], "T/C", 0, 1), 1.0),
         (traces("rate_t_over_c", "{:.2g}"), _ratio_axis(arms["rate_t_over_c"], "Rate-based T/C"), 1.0),
     ]
@@ -94,6 +96,7 @@ def synergy(table: pd.DataFrame) -> Figure:
     for model, rows in table.groupby("model", sort=False):
         better, worse = VERDICTS[str(model)]
         kinds = [("Better", better, _CLEAR), (NOT_CLEAR, NOT_CLEAR, _UNCLEAR), ("Worse", worse, _WORSE)]
+        kinds.append((UNTESTED, UNTESTED, _UNCLEAR))
         traces = [
             _with_bounds(its, "gain", "{:.3f}", marker) | {"name": name}
             for name, verdict, marker in kinds
@@ -117,7 +120,13 @@ def dose_response(series: pd.DataFrame, doses: pd.DataFrame) -> Figure:
         traces[title := f"With {fit['given_with']}" if fit["given_with"] else "Alone"] = [upright]
         if not np.isnan(fit["ed50"]):
             x = np.geomspace(none, its["dose"].max(), 60)
-            y = emax(x, fit["rate_without"], fit["rate_at_most"], fit["ed50"], fit["hill"])
+            y = emax(
+                np.interp(x, [none, *given], [0, *given]),
+                fit["rate_without"],
+                fit["rate_at_most"],
+                fit["ed50"],
+                fit["hill"],
+            )
             style = {"type": "scatter", "mode": "lines", "line": {"color": GREY}, "hoverinfo": "skip"}
             traces[title].append({**style, "name": "Emax model", "x": numbers(x), "y": numbers(y)})
     unit = series["unit"].iloc[0]
@@ -129,6 +138,8 @@ def dose_response(series: pd.DataFrame, doses: pd.DataFrame) -> Figure:
 def across_studies(effects: pd.DataFrame, pooled: pd.DataFrame) -> Figure:
     """A forest plot. A pooled row follows its studies."""
     rows = pd.concat([effects.dropna(subset=["tgi", "standard_t_over_c"], how="all"), pooled], ignore_index=True)
+    if pooled.empty and len(rows) > LONG_FOREST:
+        rows = rows.sort_values("standard_t_over_c")
     rows = rows.iloc[np.argsort(rows.groupby(POOLED_BY, sort=False, dropna=False).ngroup().to_numpy(), kind="stable")]
     rows = rows.assign(position=range(len(rows)))
     names_regimen = rows["regimen"].nunique() > 1
@@ -144,14 +155,23 @@ def across_studies(effects: pd.DataFrame, pooled: pd.DataFrame) -> Figure:
     if len(together):
         rates.append(_with_bounds(together, "standard_t_over_c", "{:.2g}", _CLEAR | {"size": 14}) | {"name": "Pooled"})
     parts = [
-        ([_with_bounds(single, "tgi", "{:.0f}%", square)], _near(single["tgi"], "TGI (%)", 0, 100), 0.0),
+        (
+            [_with_bounds(single, "tgi", "{:.0f}%", square)],
+            _near(single["tgi"].clip(*TGI_SHOWN), "TGI (%)", 0, 100),
+            0.0,
+        ),
         (rates, _ratio_axis(rows["standard_t_over_c"], f"Rate-based T/C over {STANDARD_DAYS} days"), 1.0),
     ]
-    return side_by_side(list(map(label, rows.to_dict("records"))), parts, 30 if len(rows) < 30 else 16, width=90)
+    is_long = len(rows) > LONG_FOREST
+    parts = [(traces, x | {"side": "top" if is_long else "bottom"}, mark) for traces, x, mark in parts]
+    forest = side_by_side(list(map(label, rows.to_dict("records"))), parts, 16 if is_long else 30, width=90)
+    forest["layout"]["showlegend"] = not is_long
+    return forest
 
 
 def _with_bounds(rows: pd.DataFrame, column: str, number: str, marker: dict[str, Any]) -> Trace:
-    return intervals(rows, [column, f"{column}_lower", f"{column}_upper"], number, **marker)
+    trace = intervals(rows, [column, f"{column}_lower", f"{column}_upper"], number, **marker)
+    return trace | {"x": np.clip(trace["x"], *TGI_SHOWN).tolist()} if column == "tgi" else trace
 
 
 def _near(values: pd.Series, title: str, low: float, high: float) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def _growth(readout: Readout) -> list[Exhibit]:
         Exhibit(
             "Growth inhibition",
             f"Against {reference(readout)}, with 95% intervals. {FORMULAS['tgi']} {FORMULAS['t_over_c']} "
-            f"{FORMULAS['rate_t_over_c']} The symbol follows the adjusted p of TGI.",
+            f"{FORMULAS['rate_t_over_c']} The symbol follows the adjusted p of TGI. {_TGI_SHOWN}",
             effects.inhibition(endpoints.arms),
         ),
         Exhibit(
@@ -99,7 +99,7 @@ def _comparisons(readout: Readout) -> list[Exhibit]:
     endpoints = readout.endpoints
     caption = (
         "A blue + means that the row's arm did better than the column's, and a red − worse, at an adjusted p below "
-        "0.05. Holm's correction covers all the pairs of each measure."
+        "0.05. Hochberg's correction covers all the pairs of each measure, so among many small arms few can pass."
     )
     pairs = effects.pairs(endpoints.comparisons, endpoints.groups.arms["treatment"].tolist())
     return drawable(Exhibit("Each arm against each other", caption, pairs))
@@ -109,7 +109,9 @@ def _regimens(readout: Readout) -> list[Exhibit]:
     series, doses = readout.endpoints.dose_response, readout.endpoints.doses
     by_dose = [
         Exhibit(
-            f"Dose response: {drug}" + f" ({unit})" * (series.loc[series["drug"] == drug, "unit"].nunique() > 1),
+            "Dose response"
+            + f": {drug}" * (str(drug).casefold() != "dose")
+            + f" ({unit})" * (series.loc[series["drug"] == drug, "unit"].nunique() > 1),
             f"Mean growth rate with its 95% interval. Below the dotted line tumours shrink. {FORMULAS['emax']}",
             effects.dose_response(its, doses[(doses["drug"] == drug) & (doses["unit"] == unit)]),
         )
@@ -118,6 +120,7 @@ def _regimens(readout: Readout) -> list[Exhibit]:
     return drawable(*by_dose, Exhibit("Synergy", FORMULAS["synergy"], effects.synergy(readout.endpoints.synergy)))
 
 
+_TGI_SHOWN = "TGI is drawn only from {} to {}%.".format(*effects.TGI_SHOWN).replace("-", "−")
 _WATERFALL = f"Bars stop at +{responses.HIGHEST_BAR}%. "
 SECTIONS = {
     "Growth": Section(_growth, ["arms"], ""),
@@ -155,11 +158,12 @@ def drug_exhibits(drug: Drug) -> list[Exhibit]:
         ),
         Exhibit(
             "Against each study's controls",
-            f"With 95% intervals, where arms have two animals or more. {FORMULAS['tgi']} Rate-based T/C is put on "
+            f"With 95% intervals, where arms have two animals or more. {FORMULAS['tgi']} {_TGI_SHOWN} "
+            "Rate-based T/C is put on "
             f"{STANDARD_DAYS} days in every study, and pooled by random effects within one tumour model and regimen.",
             effects.across_studies(drug.effects, drug.pooled),
         ),
-    )[::-1]
+    )[:: 1 if len(by_study) > effects.LONG_FOREST else -1]
 
 
 def _is_replicated(readout: Readout) -> bool:

@@ -74,7 +74,9 @@ def strip(animals: pd.DataFrame, column: str, title: str, kinds: pd.Series, guid
         if len(part := animals[animals["kind"] == kind])
     ]
     x, shapes = axis(title, showgrid=True, rangemode="tozero"), [guide("x", at) for at in guides]
-    return figure(traces, height=rows_height(len(arms)), xaxis=x, yaxis=label_axis(arms), shapes=shapes)
+    return figure(
+        traces, height=rows_height(len(arms)), xaxis=x, yaxis=label_axis(arms) | {"showgrid": True}, shapes=shapes
+    )
 
 
 def response_map(cells: pd.DataFrame) -> Figure:

@@ -117,7 +117,7 @@ def side_by_side(
     width: int = 45,
 ) -> Figure:
     """Panels with a row for each label. Each has its traces, its own x axis, and perhaps a guide."""
-    data, layout, shapes = [], {"yaxis": label_axis(labels, width)}, []
+    data, layout, shapes = [], {"yaxis": label_axis(labels, width) | {"showgrid": len(labels) > 12}}, []
     for index, (traces, x, mark) in enumerate(parts):
         panel = str(index + 1) if index else ""
         layout[f"xaxis{panel}"] = x | {"domain": [index / len(parts), (index + 0.9) / len(parts)], "anchor": "y"}

@@ -24,7 +24,8 @@ FORMULAS = {
     "mrecist": "From day 10, the best change and the best running mean of changes are below −95 and −40% for CR, "
     "−50 and −20% for PR, and +35 and +30% for SD (Gao et al. 2015).",
     "event": "Times are interpolated on the log scale, and an animal without the event is censored on its last day.",
-    "emax": "The curve, rate = E₀ + (Emax − E₀) × dose^h / (ED50^h + dose^h), is fitted where the trend is clear.",
+    "emax": "The curve, rate = E₀ + (Emax − E₀) × dose^h / (ED50^h + dose^h), is drawn where the "
+    "trend is clear and the ED50 lies among the doses.",
     "synergy": "The gain is the expected growth rate less the combination's, with its 95% interval. Bliss expects "
     "A + B − control, and highest single agent min(A, B). The symbol follows the adjusted p.",
 }
@@ -39,7 +40,7 @@ METHODS = [
     f"{FORMULAS['event']} Curves and medians are Kaplan-Meier estimates. The log-rank test has its usual p and, for "
     f"up to {MOST_FOR_EXACT} animals, an exact one, which is the one that is adjusted.",
     "Dose response and synergy use each animal's log₁₀ growth rate up to the day, or until its tumour vanished. "
-    "Adjusted p-values are Holm's, within each study and measure. Intervals are not adjusted.",
+    "Adjusted p-values are Hochberg's, within each study and measure. Intervals are not adjusted.",
 ]
 _MOST_NAMED = 4
 
@@ -183,8 +184,8 @@ def _responses(readout: Readout) -> Iterator[str]:
     best = arms[arms["shrank"] > 0].sort_values("response_rate", ascending=False, kind="stable")
     named = _name(best, lambda a: a["treatment"] + f" ({a['shrank']} of {a['evaluable']})" * (a["animals"] > 1))
     yield (
-        f"By mRECIST, {arms['shrank'].sum()} of {evaluable} treated animals had a complete or partial response"
-        f"{f', with {named}' * bool(named)}; {arms['sd'].sum()} had stable disease."
+        f"By mRECIST, {arms['sd'].sum()} of {evaluable} treated animals had stable disease, and "
+        f"{arms['shrank'].sum()} a complete or partial response{f': {named}' * bool(named)}."
     )
 
 
@@ -266,7 +267,7 @@ def _name(rows: pd.DataFrame, text: Callable[[Row], str]) -> str:
 
 
 def _join(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def _count(number: int, thing: str) -> str:

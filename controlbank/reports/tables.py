@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.classes import CLASSES
@@ -119,7 +120,9 @@ _NUMBER_FORMATS |= {
     **dict.fromkeys(["p", "p_adjusted", "logrank_p", "exact_p"], "%.2g"),
     **dict.fromkeys(["mean_volume", "median_best_response", "median_best_average_response", "area"], "%.0f"),
     **dict.fromkeys(["expected_events", "delay", "mean_nadir", "worst_nadir", "weight_nadir", "event_day"], "%.1f"),
-    **dict.fromkeys(["best_response", "best_average_response", "baseline", "volume_change", "sem", "hill"], "%.1f"),
+    **dict.fromkeys(
+        ["best_response", "best_average_response", "baseline", "volume_on_day", "volume_change", "sem", "hill"], "%.1f"
+    ),
     **dict.fromkeys(["growth_rate", "expected_rate", "floored_slope", "rate_without", "rate_at_most"], "%.4f"),
     **dict.fromkeys(["stasis_dose", "relative_volume"], "%.3g"),
 }
@@ -141,7 +144,9 @@ _SAID_ELSEWHERE = [
     "change_gap",
 ]
 _ONLY_IF_USED = ("tumour", "mark", "fate", "unit", "given_with")
+_UNBROKEN_TO = "\u00a0to\u00a0"
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_INFINITE = (math.inf, -math.inf)  # A workbook has no such number.
 _WORKSHEET_ROWS = 1_048_575
 
 
@@ -156,7 +161,7 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     for name in table.columns.intersection(list(_WITH_BOUNDS)):
         columns = [name, f"{name}_lower", f"{name}_upper"]
         cells = [with_bounds(row, _WITH_BOUNDS[name]) for row in table[columns].to_numpy(float).tolist()]
-        table = table.drop(columns=columns[1:]).assign(**{name: cells})
+        table = table.drop(columns=columns[1:]).assign(**{name: [cell.replace(" to ", _UNBROKEN_TO) for cell in cells]})
     table = table.drop(columns=_SAID_ELSEWHERE + ["is_control"] * ("excluded" not in table), errors="ignore")
     table = table.drop(columns=[name for name in _ONLY_IF_USED if name in table and not table[name].fillna("").any()])
     if "study_id" in table:
@@ -206,24 +211,23 @@ def to_xlsx(tables: Mapping[str, pd.DataFrame]) -> bytes:
     import xlsxwriter
 
     buffer = io.BytesIO()
-    options: dict[str, Any] = {
-        "strings_to_formulas": False,
-        "strings_to_urls": False,
-        "default_date_format": "yyyy-mm-dd hh:mm",
-        "in_memory": True,
-    }
+    options: dict[str, Any] = {"default_date_format": "yyyy-mm-dd hh:mm", "in_memory": True}
     with xlsxwriter.Workbook(buffer, options) as book:
         bold = book.add_format({"bold": True})
         for name, table in tables.items():
-            cells = table.replace([math.inf, -math.inf], ["inf", "-inf"])  # A workbook has no such number.
-            rows = cells.astype(object).where(table.notna(), None).to_numpy().tolist()
-            for part, start in enumerate(range(0, max(len(rows), 1), _WORKSHEET_ROWS), start=1):
+            for part, start in enumerate(range(0, max(len(table), 1), _WORKSHEET_ROWS), start=1):
                 sheet = book.add_worksheet(name if part == 1 else f"{name} {part}")
-                # Without this, text such as {=1+1} is still written as a formula.
-                sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-                sheet.write_row(0, 0, table.columns, bold)
-                for number, row in enumerate(rows[start : start + _WORKSHEET_ROWS], start=1):
-                    sheet.write_row(number, 0, row)
+                for place, (heading, column) in enumerate(table[start : start + _WORKSHEET_ROWS].items()):
+                    sheet.write_string(0, place, heading, bold)
+                    _write_column(sheet, place, column)
                 sheet.freeze_panes(1, 0)
                 sheet.set_column(0, len(table.columns) - 1, 18)
     return buffer.getvalue()
+
+
+def _write_column(sheet: Any, place: int, column: pd.Series) -> None:
+    """Each by its own type: the general writer takes text such as {=1+1} for a formula, and is slower."""
+    writers = {str: sheet.write_string, float: sheet.write_number, int: sheet.write_number}
+    for row, value in zip(np.flatnonzero(column.notna()).tolist(), column.dropna().tolist(), strict=True):
+        cell = str(value) if value in _INFINITE else value
+        writers.get(type(cell), sheet.write)(row + 1, place, cell)

@@ -53,17 +53,18 @@ def show_table(name: str, table: pd.DataFrame, *, title: str | None = None, hide
     if table.empty:
         st.caption("None.")
         return
-    columns = _number_columns()
+    shown = for_reading(table.drop(columns=list(hide)))
+    columns = _number_columns(shown)
     if name == "classes":  # Reasons are sentences, which wrap only in tall rows.
         columns["Reason"] = st.column_config.TextColumn(width=480)
     row_height = 68 if name == "classes" else None
     st.dataframe(
-        for_reading(table.drop(columns=list(hide))),
+        shown,
         hide_index=True,
         placeholder="",
         column_config=columns,
         row_height=row_height,
-        height=600 if row_height else "auto",
+        height=600 if row_height else "content" if len(shown) <= _ROWS_ON_SCREEN else "auto",
     )
     download_buttons(name, table)
 
@@ -99,12 +100,15 @@ def show_links(table: pd.DataFrame, page: str, id_column: str) -> None:
     link = st.column_config.LinkColumn("", display_text="Open", width=60, pinned=True)
     long_texts = {name: st.column_config.TextColumn(width=240) for name in ("Arms", "Effective arms", "Notes")}
     height: Any = "content" if len(shown) < _ROWS_ON_SCREEN else 35 * _ROWS_ON_SCREEN
-    columns = {"Page": link, **long_texts, **_number_columns()}
+    columns = {"Page": link, **long_texts, **_number_columns(shown)}
     st.dataframe(shown, hide_index=True, placeholder="", column_config=columns, height=height)
 
 
-def _number_columns() -> dict[str, Any]:
-    return {label: st.column_config.NumberColumn(format=style) for label, style in number_formats().items()}
+def _number_columns(shown: pd.DataFrame) -> dict[str, Any]:
+    fractions = shown.select_dtypes("float").columns
+    return {
+        name: st.column_config.NumberColumn(format=it) for name, it in number_formats().items() if name in fractions
+    }
 
 
 def filter_table(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:

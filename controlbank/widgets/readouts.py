@@ -37,7 +37,7 @@ def ask_settings(arms: list[str], key: str) -> dict[str, Any]:
     size, kind = (
         st.container(width=140),
         st.segmented_control(
-            "Kind of event", [_MULTIPLE, _VOLUME], default=_MULTIPLE, required=True, label_visibility="hidden"
+            "Kind of event", [_MULTIPLE, _VOLUME], default=_MULTIPLE, required=True, label_visibility="collapsed"
         ),
     )
     name, least, start, step = (

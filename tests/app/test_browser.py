@@ -1,5 +1,6 @@
 import os
 from urllib.parse import urlsplit
+from xml.etree import ElementTree
 
 import pandas as pd
 import psutil
@@ -88,13 +89,24 @@ def test_from_an_empty_bank_to_a_report_that_is_still_there_after_a_restart(page
 
     (tmp_path / "report.html").write_bytes(report)
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator(".js-plotly-plot")).to_have_count(9)
+    expect(page.locator(".js-plotly-plot")).to_have_count(16)
     expect(page.get_by_text("Typing error")).to_be_visible()
 
 
 def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
     with serve(bank.path) as (address, _):
-        for path in ["classify", "import", "studies", "analyses", "study", "analysis", "models", "plan"]:
+        for path in [
+            "readout",
+            "drugs",
+            "classify",
+            "import",
+            "studies",
+            "analyses",
+            "study",
+            "analysis",
+            "models",
+            "plan",
+        ]:
             visit(page, f"{address}/{path}")
         for path, message in [
             ("analysis?id=9", "no analysis 9"),
@@ -132,7 +144,7 @@ def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
         )
 
         visit(page, f"{address}/studies?search=melanoma")
-        expect(page.get_by_text("5 of 15 studies")).to_be_visible()
+        expect(page.get_by_text("5 of 16 studies")).to_be_visible()
         visit(page, f"{address}/analyses")
         expect(page.get_by_text("1 of 1 analyses")).to_be_visible()
         visit(page, f"{address}/study?id=DEMO-COL-5&tab=Analyses")
@@ -237,3 +249,57 @@ def test_names_stay_text_on_pages_and_in_plots(page, bank, add_study, rng):
         assert all(name in finding for name in names)
         expect(page.locator(".js-plotly-plot").first.locator(".ytick text")).to_have_count(3)
         assert set(page.locator(".js-plotly-plot").first.locator(".ytick text").all_text_contents()) == set(names[1:])
+
+
+def test_a_read_out_keeps_names_as_text_and_saves_its_figures(page, bank, add_study, rng, tmp_path):
+    names = ["=1+1", "<b>x</b>", "2*3*4"]
+    for name in names:
+        rows = simulate_study(rng, arms={"Control": RATE} | dict(zip(names, [0.02, 0.02, -0.04], strict=True)))
+        add_study(name, rows.assign(body_weight=20 - 0.2 * rows["day"]), tumour_model="<b>x</b>")
+
+    def check_names(wanted):
+        expect(page.locator(".js-plotly-plot .cartesianlayer").first).to_be_attached()
+        for name in wanted:
+            expect(page.locator(".js-plotly-plot").first).to_contain_text(name)
+
+    with serve(bank.path) as (address, _):
+        visit(page, f"{address}/readout?study=2*3*4")
+        expect(
+            page.get_by_text("2*3*4, =1+1 and <b>x</b> grew clearly less").or_(
+                page.get_by_text("2*3*4, <b>x</b> and =1+1 grew clearly less")
+            )
+        ).to_be_visible()
+        for tab in ["mRECIST", "Time to event", "Body weight", "Comparisons", "Growth"]:
+            click(page, tab, "tab")
+            check_names(names)
+        fill(page, "Day", "14", "spinbutton")
+        fill(page, "Compare with", "=1+1")
+        expect(page.get_by_text("On day 14, ")).to_contain_text("2*3*4 grew clearly less than =1+1")
+        assert save_figure(page).startswith(b"\x89PNG")
+        page.get_by_text("SVG").click()
+        settle(page)
+        assert "<b>x</b>" in ElementTree.fromstring(save_figure(page)).itertext()
+        assert controlbank.rerun(download(page, "Bundle")).readout.settings.day == 14
+        (tmp_path / "report.html").write_bytes(download(page, "Download the report").read_bytes())
+        click(page, "Data and methods", "tab")
+        expect(page.get_by_test_id("stCode").first).to_contain_text("\t=1+1\t=1+1")
+
+        visit(page, f"{address}/drugs?drug=2*3*4")
+        expect(page.get_by_text("In <b>x</b>, 3 studies of 2*3*4 together")).to_be_visible()
+        check_names(names)
+        click(page, "Model-by-drug map", "tab")
+        check_names(names)
+        visit(page, f"{address}/readout?study=Nowhere")
+        expect(page.get_by_role("alert")).to_contain_text("There is no study “Nowhere”")
+
+    page.goto((tmp_path / "report.html").as_uri())
+    check_names(names)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Read-out: 2*3*4")
+    assert b"2*3*4" in download(page, "SVG").read_bytes()
+
+
+def save_figure(page):
+    page.locator(".js-plotly-plot").first.hover()
+    with page.expect_download() as event:
+        page.locator("[data-title^='Download plot']").first.click()
+    return event.value.path().read_bytes()

@@ -33,6 +33,25 @@ def run(bank, rng, tmp_path, monkeypatch):
     return invoke
 
 
+def test_endpoints_drugs_and_a_rerun_write_the_documented_files(run, tmp_path):
+    run("import S.csv T.csv --tumour-model M --day-zero dosing")
+    run("edit S --regimen Drug 'A 10 mg/kg' --regimen Sham 'A 1 mg/kg' --reason Unblinded")
+    assert "Growth slows with the dose of A." in run("endpoints S --day 14 --event-volume 500 --out out")
+    assert set(pd.read_csv("out/animals.csv")) >= {"study_id", "treatment", "animal_id", "mrecist"}
+    assert set(pd.read_csv("out/arms.csv")) >= {"study_id", "treatment", "tgi", "t_over_c"}
+    assert "Time to 500 mm³" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "In 2 studies" in run("endpoints --all --out out")
+    assert "--all" in run("endpoints --out out", succeeds=False)
+    assert "A was given to 12 animals in 1 study" in run("drugs a --out a")
+    assert len(pd.read_csv("a/effects.csv")) == 2
+
+    run("classify S --out first")
+    run("export bundle 1 --out s.zip")
+    assert "Every table is the same" in run("rerun s.zip --out again")
+    assert (tmp_path / "again/classes.csv").read_bytes() == (tmp_path / "first/classes.csv").read_bytes()
+    assert "not a ControlBank bundle" in run("rerun S.csv", succeeds=False)
+
+
 def test_import_classify_and_export_write_the_documented_files(run, tmp_path):
     run("import S.csv T.csv --tumour-model M --day-zero dosing")
     output = run("classify S --out out")
