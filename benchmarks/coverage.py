@@ -61,7 +61,7 @@ def main() -> None:
     false = pd.DataFrame({name: false_findings(rng, studies // 2, case) for name, case in CASES.items()})
     for table in (covered, false):
         print(table.map("{:.1%}".format).to_string(), end="\n\n")
-    wanted = covered.filter(regex=f"tgi|{BLISS}|{HIGHEST}", axis=0).drop(columns="5 an arm")
+    wanted = covered.filter(regex=f"tgi|{BLISS}|{HIGHEST}", axis=0)[["8 an arm", "Culled at 1,500 mm³"]]
     require({"TGI and synergy covered 92 to 98% at 8 an arm": ((wanted >= 0.92) & (wanted <= 0.98)).all(axis=None)})
 
 

@@ -47,7 +47,7 @@ def test_the_report_has_every_section_and_loads_nothing(analysis):
     report = controlbank.render_report(analysis)
     page = report[: report.index("<script>")]
     sections = ["Efficacy", "Controls", "Data and exclusions", "Settings", "Methods", "Diagnostics", "Versions"]
-    assert set(re.findall("<h2>(.*)</h2>", page)) >= set(sections)
+    assert set(re.findall("<h2.*?>(.*)</h2>", page)) >= set(sections)
     assert "&lt;b&gt;x&lt;/b&gt; moved cages" in page
     assert f"<td>{analysis.inputs.rows['tumour_volume'].iloc[-1]:.1f}" in page
     assert not re.search(r"<b>x|<img|<link|<script[^>]* src", page)
