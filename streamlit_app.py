@@ -17,6 +17,11 @@ def main() -> None:
         st.Page("pages/drugs.py", title="Drugs"),
         st.Page("pages/tumour_model.py", title="Tumour models", url_path="models"),
         st.Page("pages/plan.py", title="Plan"),
+        st.Page("pages/imaging.py", title="Imaging"),
+        st.Page("pages/imaging_study.py", title="Imaging study", url_path="imaging-study", visibility="hidden"),
+        st.Page(
+            "pages/imaging_analysis.py", title="Imaging analysis", url_path="imaging-analysis", visibility="hidden"
+        ),
         st.Page("pages/study.py", title="Study", visibility="hidden"),
         st.Page("pages/analysis.py", title="Analysis", visibility="hidden"),
     ]

@@ -71,6 +71,15 @@ ENDPOINT_HELP = {
     "event_volume": "The event is reaching this volume in mm³, in place of a multiple.",
 }
 
+IMAGING_HELP = {
+    "tumour_model": "A stored control model scores only studies of its tumour model and protocol.",
+    "protocol": "A name for the scanner, the sequence and the size of the voxels.",
+    "quantity": "What the maps measure, or the column that holds it. By default as in the files, or else ADC.",
+    "model": "Whose controls teach normal development: the study's own, or those of a stored analysis, once the two "
+    "are found to agree. By default the largest stored one that matches.",
+    "uncalibrated": "Add the paper's own Z and responding fraction, which overstate responses.",
+}
+
 SETTING_HELP = {
     "growth_model": "Two-stage allows an early phase before steady growth. Linear fits one slope throughout. "
     "Individual adds each animal's own growth rate, and judges a tumour by how it grew before dosing.",

@@ -10,6 +10,7 @@ from controlbank.widgets.text import escape
 
 bank = current_bank()
 studies, analyses = controlbank.list_studies(bank), controlbank.list_analyses(bank)
+imaged = len(controlbank.list_imaging_studies(bank))
 
 st.title("ControlBank", anchor=False)
 st.write(
@@ -18,7 +19,7 @@ st.write(
 
 if studies.empty:
     own, demo = st.columns(2, border=True)
-    own.subheader("The bank is empty", anchor=False)
+    own.subheader("The bank is empty" if not imaged else "No growth studies yet", anchor=False)
     own.write("Start with a CSV, Excel or Prism file, as it was saved, or a whole folder of them.")
     if own.button("Import a study", type="primary"):
         st.switch_page("pages/import_studies.py")
@@ -27,6 +28,7 @@ if studies.empty:
     if demo.button("Add the demo"):
         with st.spinner("Simulating…"):
             controlbank.add_demo(bank)
+            controlbank.add_imaging_demo(bank)
         done("Added the simulated studies.")
 else:
     with st.container(horizontal=True):
@@ -55,4 +57,6 @@ else:
         studies.head(5)[["study_id", "tumour_model", "study_date", "animals", "arms", "simulated"]], "study", "study_id"
     )
 
+if imaged:
+    st.page_link("pages/imaging.py", label=f"Imaging studies: {imaged}", icon=":material/radiology:")
 st.caption(f"Bank: {escape(bank.path)}")

@@ -28,11 +28,14 @@ class Session:
     def execute(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
         return self._connection.execute(sql, _plain(parameters)).fetchall()
 
+    def arrow(self, sql: str, *parameters: Any) -> pa.Table:
+        return self._connection.sql(sql, params=_plain(parameters)).to_arrow_table()
+
     def frame(self, sql: str, *parameters: Any) -> pd.DataFrame:
-        return self._connection.sql(sql, params=_plain(parameters)).to_arrow_table().to_pandas()
+        return self.arrow(sql, *parameters).to_pandas()
 
     def records(self, sql: str, *parameters: Any) -> list[dict[str, Any]]:
-        return self._connection.sql(sql, params=_plain(parameters)).to_arrow_table().to_pylist()
+        return self.arrow(sql, *parameters).to_pylist()
 
     def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""

@@ -1,5 +1,6 @@
 """Public data, reference answers and simulators, which are kept outside the project."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -45,3 +46,9 @@ def agreement(analysis):
         "R-hat": analysis.diagnostics["max_rhat"].max(),
         "ESS": analysis.diagnostics["min_ess"].min(),
     }
+
+
+def adc_simulator():
+    """The module that simulates ADC studies with known responding fractions."""
+    sys.path.append(str(FOLDER / "tools"))
+    return importlib.import_module("simulate_adc")

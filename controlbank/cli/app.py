@@ -38,8 +38,8 @@ def demo(bank: "Bank") -> None:
 
     Example: controlbank demo
     """
-    outcomes = controlbank.add_demo(bank)
-    added = sum(outcome.status == "new" for outcome in outcomes)
+    outcomes, imaged = controlbank.add_demo(bank), controlbank.add_imaging_demo(bank)
+    added = [each.status for each in outcomes].count("new") + [each.status for each in imaged].count("new")
     click.echo(
         f"Added {added} simulated studies. Try: controlbank classify {outcomes[-1].study.study_id} --out results"
     )

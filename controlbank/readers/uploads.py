@@ -55,10 +55,12 @@ def gather_uploads(files: File | Iterable[File]) -> list[Upload]:
 
 
 def is_data_file(name: str) -> bool:
-    """Not a hidden file, nor the lock file that Excel keeps beside an open workbook."""
-    path = PurePosixPath(name)
-    is_hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in path.parts)
-    return not is_hidden and path.suffix.lower()[1:] in (*SUFFIXES, *_REFUSED_SUFFIXES)
+    return not is_hidden(name) and PurePosixPath(name).suffix.lower()[1:] in (*SUFFIXES, *_REFUSED_SUFFIXES)
+
+
+def is_hidden(name: str) -> bool:
+    """As is the lock file that Excel keeps beside an open workbook."""
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in PurePosixPath(name).parts)
 
 
 def stem(file_name: str) -> str:

@@ -19,7 +19,7 @@ from analysis.endpoints.settings import EndpointSettings
 from analysis.progress import Progress, silent
 from analysis.sampling.posterior import diagnose
 from controlbank.errors import InputError
-from controlbank.reports.files import all_tables, write_files
+from controlbank.reports.files import all_tables, to_json, to_zip, write_files
 from controlbank.reports.html import render_report
 from controlbank.reports.netcdf import from_netcdf, to_netcdf
 from controlbank.reports.tables import to_csv
@@ -73,13 +73,9 @@ def to_bundle(bank: Bank, readout: Readout) -> bytes:
         "fits": _add_draws(bank, analysis, files) if analysis else {},
         "versions": analysis.record.versions if analysis else software_versions(),
     }
-    files |= {"request.json": _as_json(request), "report.html": render_report(readout).encode()}
-    files["manifest.json"] = _as_json({"format": FORMAT, "sha256": {name: _hash(it) for name, it in files.items()}})
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
+    files |= {"request.json": to_json(request), "report.html": render_report(readout).encode()}
+    files["manifest.json"] = to_json({"format": FORMAT, "sha256": {name: _hash(it) for name, it in files.items()}})
+    return to_zip(files)
 
 
 def rerun(path: str | os.PathLike[str], *, resample: bool = False, progress: Progress = silent) -> Rerun:
@@ -192,10 +188,6 @@ def _agrees(table: pd.DataFrame | None, content: bytes) -> bool:
 
 def _details(study: Study) -> dict[str, Any]:
     return {name: getattr(study, name) for name in _DETAILS}
-
-
-def _as_json(value: Any) -> bytes:
-    return json.dumps(value, indent=1, ensure_ascii=False, default=str).encode()
 
 
 def _hash(content: bytes) -> str:

@@ -1,17 +1,22 @@
 """Write results to disk, so that no file is ever left half-written."""
 
+import io
+import json
 import os
 import tempfile
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from controlbank.errors import InputError
-from controlbank.reports.html import render_report
+from controlbank.reports.html import render_imaging_report, render_report
 from controlbank.reports.prism import prism_tables
 from controlbank.reports.tables import to_csv, to_xlsx
 from controlbank.workflows.analyses import Analysis
+from controlbank.workflows.imaging.analyses import ImagingAnalysis
 from controlbank.workflows.readouts import Readout, readout_of
 
 
@@ -19,6 +24,15 @@ def write_results(result: Analysis | Readout, folder: str | os.PathLike[str]) ->
     """Write each table as CSV, all of them as results.xlsx, and report.html."""
     readout = readout_of(result)
     write_files(Path(folder), _as_files(all_tables(readout)) | {"report.html": render_report(readout).encode()})
+
+
+def write_imaging_results(
+    analysis: ImagingAnalysis, folder: str | os.PathLike[str], *, uncalibrated: bool = False
+) -> None:
+    """Write each table as CSV, results.xlsx, cohort.json and report.html. `uncalibrated` adds the paper's figures."""
+    files = _as_files(analysis.tables | ({"uncalibrated": analysis.published} if uncalibrated else {}))
+    report = render_imaging_report(analysis, uncalibrated=uncalibrated)
+    write_files(Path(folder), files | {"cohort.json": to_json(analysis.cohort), "report.html": report.encode()})
 
 
 def all_tables(readout: Readout) -> dict[str, pd.DataFrame]:
@@ -41,6 +55,18 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     if path.suffix.lower() not in writers:
         raise InputError(f"Cannot write {path}: its name must end in .csv or .xlsx.")
     write_files(path.parent, {path.name: writers[path.suffix.lower()]()})
+
+
+def to_json(value: Any) -> bytes:
+    return json.dumps(value, indent=1, ensure_ascii=False, default=str).encode()
+
+
+def to_zip(contents: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
 
 
 def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:

@@ -1,4 +1,4 @@
-"""One HTML file with some studies' endpoints and their classification. It opens with no network."""
+"""Reports, each one HTML file that opens with no network."""
 
 from functools import cache
 from importlib.resources import files
@@ -7,42 +7,51 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from controlbank.figures import readouts, results
+from controlbank.figures import imaging, readouts, results
 from controlbank.figures.style import CONFIG
-from controlbank.reports import readout_words, words
+from controlbank.reports import imaging_words, readout_words, words
 from controlbank.reports.tables import TITLES, for_reading, number_formats
 from controlbank.workflows.analyses import Analysis
 from controlbank.workflows.drugs import response_map
 from controlbank.workflows.fits import software_versions
+from controlbank.workflows.imaging.analyses import ImagingAnalysis
 from controlbank.workflows.readouts import Readout, readout_of
 
 
 def render_report(result: Analysis | Readout) -> str:
     """The text of the self-contained HTML report."""
     readout = readout_of(result)
-    return _template().render(
-        readout=readout,
-        analysis=readout.analysis,
-        tables=readout.tables,
-        studies={
-            name: readout.of(name)
-            for name in readout.study_ids
-            if readout.is_detailed and name in readout.endpoints.days
-        },
-        response_map=readouts.map_exhibits(response_map(readout)) if readout.study_ids[1:] else [],
-        sections=readouts.SECTIONS,
-        versions=readout.analysis.record.versions if readout.analysis else software_versions(),
-        readout_words=readout_words,
-        words=words,
-        results=results,
-        titles=TITLES,
-        plot_config=CONFIG,
-        plotly_js=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            readout=readout,
+            analysis=readout.analysis,
+            tables=readout.tables,
+            studies={
+                name: readout.of(name)
+                for name in readout.study_ids
+                if readout.is_detailed and name in readout.endpoints.days
+            },
+            response_map=readouts.map_exhibits(response_map(readout)) if readout.study_ids[1:] else [],
+            sections=readouts.SECTIONS,
+            versions=readout.analysis.record.versions if readout.analysis else software_versions(),
+            readout_words=readout_words,
+            words=words,
+            results=results,
+        )
     )
 
 
+def render_imaging_report(analysis: ImagingAnalysis, *, uncalibrated: bool = False) -> str:
+    """The text of the self-contained HTML report, with the paper's own statistics if `uncalibrated`."""
+    published = imaging.published(analysis) if uncalibrated else []
+    template = _environment().get_template("imaging.html")
+    return template.render(analysis=analysis, words=imaging_words, sections=imaging.SECTIONS, published=published)
+
+
 @cache
-def _template() -> jinja2.Template:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -51,7 +60,9 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"for_reading": for_reading, "cells": _cells}
-    return environment.get_template("report.html")
+    plotly_js = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+    environment.globals |= {"titles": TITLES, "plot_config": CONFIG, "plotly_js": plotly_js}
+    return environment
 
 
 def _cells(table: pd.DataFrame) -> list[list[str]]:

@@ -49,6 +49,11 @@ TITLES = {
     "effects": "Each arm that had it",
     "pooled": "Pooled within a tumour model",
     "response_map": "Each cell",
+    "scans": "Each scan",
+    "tumours": "Each tumour",
+    "selection": "Each number of components",
+    "t_tests": "Student's t-tests",
+    "uncalibrated": "The paper's statistics, for each tumour",
 }
 _LABELS = {
     "study_id": "Study",
@@ -89,6 +94,14 @@ _LABELS = {
     "standard_t_over_c": f"Rate-based T/C, {STANDARD_DAYS} days",
     "mean_volume": "Mean (mm³)",
     "p": "p",
+    "p_value": "p",
+    "t": "t",
+    "tumour_id": "Tumour",
+    "timepoint": "Time point",
+    "timepoints": "Time points",
+    "chi_square": "χ²/df",
+    "iqr_change": "IQR change",
+    "uncalibrated_z": "Uncalibrated Z",
     "p_adjusted": "Adjusted p",
     "logrank_p": "Log-rank p",
     "response_rate": "CR or PR (%)",
@@ -124,7 +137,11 @@ _NUMBER_FORMATS |= {
         ["best_response", "best_average_response", "baseline", "volume_on_day", "volume_change", "sem", "hill"], "%.1f"
     ),
     **dict.fromkeys(["growth_rate", "expected_rate", "floored_slope", "rate_without", "rate_at_most"], "%.4f"),
-    **dict.fromkeys(["stasis_dose", "relative_volume"], "%.3g"),
+    **dict.fromkeys(
+        ["stasis_dose", "relative_volume", "median", "mean_change", "iqr_change", "control", "treated"], "%.3g"
+    ),
+    **dict.fromkeys(["responding_fraction", "fraction_bound", "uncalibrated_fraction", "uncalibrated_error"], "%.2f"),
+    **dict.fromkeys(["t", "chi_square", "uncalibrated_z", "deviance", "needed", "deviance_gain"], "%.1f"),
 }
 # Each is shown in one cell with its bounds.
 _WITH_BOUNDS = {
@@ -143,7 +160,7 @@ _SAID_ELSEWHERE = [
     "change_from_control",
     "change_gap",
 ]
-_ONLY_IF_USED = ("tumour", "mark", "fate", "unit", "given_with")
+_ONLY_IF_USED = ("tumour", "mark", "fate", "unit", "given_with", "excluded_for")
 _UNBROKEN_TO = "\u00a0to\u00a0"
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _INFINITE = (math.inf, -math.inf)  # A workbook has no such number.

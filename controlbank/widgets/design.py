@@ -10,7 +10,7 @@ from analysis.planning.design import MOST_ANIMALS, Design
 from analysis.planning.power import Plan
 from controlbank.errors import InputError
 from controlbank.vocabulary import DESIGN_HELP
-from controlbank.widgets.frame import current_bank, number_in_url
+from controlbank.widgets.frame import current_bank, number_in_url, progress_bar
 from controlbank.workflows.planning import usual_schedule
 
 
@@ -64,11 +64,9 @@ def ask_design(analysis_id: int) -> dict[str, Any]:
 def work_out_plan(analysis_id: int, design: dict[str, Any]) -> Plan:
     """An analysis never changes, so a plan is kept until the design does."""
     if st.session_state.get("plan", [None])[0] != (asked := (analysis_id, design)):
-        bar = st.progress(0.0)
-
-        def show(stage: str, share: float) -> None:
-            bar.progress(share, f"{stage}…")
-
-        st.session_state["plan"] = asked, controlbank.plan_study(current_bank(), analysis_id, progress=show, **design)
-        bar.empty()
+        with progress_bar() as show:
+            st.session_state["plan"] = (
+                asked,
+                controlbank.plan_study(current_bank(), analysis_id, progress=show, **design),
+            )
     return st.session_state["plan"][1]

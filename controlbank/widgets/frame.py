@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from analysis.progress import Progress
 from controlbank.errors import ERRORS, InputError
 from controlbank.widgets.text import escape
 from controlbank.workflows.banks import default_path, open_bank
@@ -33,6 +34,20 @@ def showing_errors() -> Iterator[None]:
         yield
     except ERRORS as error:
         st.error(escape(error))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """For work that is done in the page itself."""
+    place = st.empty()
+
+    def show(stage: str, share: float) -> None:
+        place.progress(share, f"{stage}…")
+
+    try:
+        yield show
+    finally:
+        place.empty()
 
 
 def done(message: str) -> None:

@@ -33,9 +33,9 @@ def digest(*parts: Any) -> str:
 
 
 @cache
-def software_versions() -> dict[str, str]:
+def software_versions(libraries: tuple[str, ...] = _LIBRARIES) -> dict[str, str]:
     return {"controlbank": __version__, "python": platform.python_version()} | {
-        name: version(name) for name in _LIBRARIES
+        name: version(name) for name in libraries
     }
 
 

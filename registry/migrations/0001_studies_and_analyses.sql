@@ -346,3 +346,141 @@ CREATE TABLE jobs (
     created_at TIMESTAMP NOT NULL,
     created_by VARCHAR NOT NULL
 );
+
+-- Any change to an imaging study is a new revision. `data_revision` is the one that brought its scans.
+-- `timepoints` are in order. Each of `excluded` is a group, a tumour and a reason.
+CREATE TABLE imaging_revisions (
+    study_id VARCHAR NOT NULL,
+    revision INTEGER NOT NULL,
+    data_revision INTEGER NOT NULL,
+    data_digest VARCHAR NOT NULL,
+    uploads VARCHAR[] NOT NULL,
+    quantity VARCHAR NOT NULL,
+    timepoints VARCHAR[] NOT NULL,
+    groups VARCHAR[] NOT NULL,
+    tumours INTEGER NOT NULL,
+    control_groups VARCHAR[] NOT NULL,
+    tumour_model VARCHAR,
+    protocol VARCHAR,
+    excluded VARCHAR[][] NOT NULL,
+    simulated BOOLEAN NOT NULL,
+    retired BOOLEAN NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL
+);
+
+CREATE VIEW imaging_studies AS
+SELECT * FROM imaging_revisions
+QUALIFY revision = max(revision) OVER (PARTITION BY study_id);
+
+-- Imaging files as received, in parts that are each compressed by Zstandard. `size` is a part's, unpacked.
+CREATE TABLE imaging_uploads (
+    sha256 VARCHAR NOT NULL,
+    file_name VARCHAR NOT NULL,
+    part INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    content BLOB NOT NULL
+);
+
+-- Values as given, in rising order. Times `scale`, ADC is in 1e-3 mm²/s.
+-- A ready histogram has its bins' centres, and `counts`. `dropped` voxels had no value.
+CREATE TABLE scans (
+    study_id VARCHAR NOT NULL,
+    data_revision INTEGER NOT NULL,
+    "group" VARCHAR NOT NULL,
+    tumour_id VARCHAR NOT NULL,
+    timepoint VARCHAR NOT NULL,
+    source VARCHAR NOT NULL,
+    voxels BIGINT NOT NULL,
+    dropped BIGINT NOT NULL,
+    scale DOUBLE NOT NULL,
+    voxel_values FLOAT[] NOT NULL,
+    counts DOUBLE[]
+);
+
+-- `control_model` is the analysis whose control components scored the tumours: this one, or an earlier one.
+-- `summary`, `notes` and `versions` are JSON.
+CREATE TABLE imaging_analyses (
+    id INTEGER NOT NULL,
+    key VARCHAR NOT NULL,
+    study_id VARCHAR NOT NULL,
+    revision INTEGER NOT NULL,
+    treated_group VARCHAR,
+    seed BIGINT NOT NULL,
+    control_model INTEGER NOT NULL,
+    edges DOUBLE[] NOT NULL,
+    summary VARCHAR NOT NULL,
+    notes VARCHAR NOT NULL,
+    versions VARCHAR NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+CREATE TABLE imaging_tumours (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    tumour_id VARCHAR NOT NULL,
+    "group" VARCHAR NOT NULL,
+    is_control BOOLEAN NOT NULL,
+    p_value DOUBLE,
+    responded BOOLEAN NOT NULL,
+    responding_fraction DOUBLE,
+    fraction_bound DOUBLE,
+    chi_square DOUBLE,
+    atypical BOOLEAN NOT NULL,
+    volume_change DOUBLE NOT NULL,
+    mean_change DOUBLE NOT NULL,
+    iqr_change DOUBLE NOT NULL,
+    published_fraction DOUBLE,
+    published_error DOUBLE,
+    published_z DOUBLE
+);
+
+-- Each tumour's histograms. `residual` is in standard errors, from the fit of all components.
+CREATE TABLE imaging_histograms (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    tumour_id VARCHAR NOT NULL,
+    "group" VARCHAR NOT NULL,
+    timepoint VARCHAR NOT NULL,
+    centre DOUBLE NOT NULL,
+    voxels DOUBLE NOT NULL,
+    residual DOUBLE NOT NULL
+);
+
+-- `stage` is controls, for the control model, or joint, for the fit that gives the responding fractions.
+CREATE TABLE imaging_components (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    stage VARCHAR NOT NULL,
+    kind VARCHAR NOT NULL,
+    component INTEGER NOT NULL,
+    timepoint VARCHAR NOT NULL,
+    centre DOUBLE NOT NULL,
+    share DOUBLE NOT NULL
+);
+
+CREATE TABLE imaging_selection (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    fitted_to VARCHAR NOT NULL,
+    components INTEGER NOT NULL,
+    deviance DOUBLE NOT NULL,
+    chi_square DOUBLE NOT NULL,
+    deviance_gain DOUBLE,
+    needed DOUBLE,
+    chosen BOOLEAN NOT NULL
+);
+
+CREATE TABLE imaging_t_tests (
+    analysis_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    timepoint VARCHAR NOT NULL,
+    measure VARCHAR NOT NULL,
+    control DOUBLE NOT NULL,
+    treated DOUBLE NOT NULL,
+    t DOUBLE,
+    p DOUBLE,
+    p_adjusted DOUBLE
+);

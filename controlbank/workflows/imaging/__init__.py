@@ -1,0 +1,1 @@
+"""Imaging studies: import their scans, amend them, and find which tumours responded."""

@@ -1,0 +1,52 @@
+"""One imaging analysis."""
+
+import streamlit as st
+
+import controlbank
+from controlbank.figures import imaging
+from controlbank.reports import imaging_words as words
+from controlbank.reports.tables import to_xlsx
+from controlbank.widgets.display import choose_image_format, show_exhibits, show_sentences, show_table
+from controlbank.widgets.frame import current_bank, number_in_url
+from controlbank.widgets.imaging import offer_exclusions
+from controlbank.widgets.text import escape
+
+if (analysis_id := number_in_url("id")) is None:
+    st.switch_page("pages/imaging.py")
+analysis = controlbank.open_imaging_analysis(current_bank(), analysis_id)
+record = analysis.record
+
+st.title(escape(words.title(analysis)), anchor=False)
+st.caption(escape(f"Revision {record.revision}. Run by {record.created_by} on {record.created_at:%Y-%m-%d %H:%M} UTC."))
+show_sentences(words.findings(analysis))
+if cautions := words.cautions(analysis):
+    st.warning(escape("\n".join(cautions)))
+offer_exclusions(analysis)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.download_button(
+        "Download the report", lambda: controlbank.render_imaging_report(analysis), f"imaging-{analysis_id}.html",
+        on_click="ignore", type="primary", icon=":material/download:",
+    )  # fmt: skip
+    st.download_button(
+        "All tables (xlsx)", lambda: to_xlsx(analysis.tables), f"imaging-{analysis_id}.xlsx",
+        on_click="ignore", icon=":material/download:",
+    )  # fmt: skip
+    st.page_link(
+        "pages/imaging_study.py", label="Its study", icon=":material/tune:", query_params={"id": record.study_id}
+    )
+    choose_image_format()
+
+*tabs, methods = st.tabs([*imaging.SECTIONS, "Methods"], key="tab", on_change="rerun", bind="query-params")
+for tab, (exhibits, tables) in zip(tabs, imaging.SECTIONS.values(), strict=True):
+    if tab.open:
+        with tab:
+            show_exhibits(exhibits(analysis))
+            for name in tables:
+                show_table(name, analysis.tables[name])
+if methods.open:
+    with methods:
+        st.markdown("\n\n".join(map(escape, words.METHODS)))
+        if st.toggle("Show the paper's own statistics, which are not calibrated"):
+            show_exhibits(imaging.published(analysis))
+            show_table("uncalibrated", analysis.published)
+        st.caption(escape(", ".join(f"{name} {version}" for name, version in record.versions.items())))

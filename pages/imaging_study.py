@@ -1,0 +1,62 @@
+"""One imaging study: check its scans, and analyse it."""
+
+import streamlit as st
+
+import controlbank
+from controlbank.reports.files import to_zip
+from controlbank.widgets.display import show_links, show_table
+from controlbank.widgets.frame import current_bank, done, showing_errors
+from controlbank.widgets.imaging import ask_details, edit_exclusions, show_histograms, start_analysis
+from controlbank.widgets.text import escape
+from controlbank.workflows.imaging.studies import read_original_files
+
+if "id" not in st.query_params:
+    st.switch_page("pages/imaging.py")
+bank = current_bank()
+data = controlbank.open_imaging_study(bank, st.query_params["id"])
+study, name = data.study, data.study.study_id
+
+st.title(escape(name), anchor=False)
+facts = [
+    study.tumour_model or "Tumour model unknown",
+    study.protocol or "protocol unknown",
+    f"{study.quantity} at {', '.join(study.timepoints)}",
+    f"{study.tumours} tumours",
+    f"revision {study.revision}",
+]
+st.caption(escape(" · ".join(facts)))
+if study.simulated:
+    st.info("This study is simulated. It never scores real ones.")
+if study.retired:
+    st.warning("This study is retired: it is kept, but serves in no new analysis.")
+else:
+    start_analysis(study)
+
+scans, analyses, details = st.tabs(["Scans", "Analyses", "Details"], key="tab", on_change="rerun", bind="query-params")
+if scans.open:
+    with scans:
+        show_histograms(data)
+        edit_exclusions(data)
+        show_table("scans", data.table)
+if analyses.open:
+    with analyses:
+        if (found := controlbank.list_imaging_analyses(bank).query("study_id == @name")).empty:
+            st.info("This study has not been analysed yet.")
+        else:
+            show_links(found, "imaging-analysis", "id")
+if details.open:
+    with details:
+        with st.form(f"details {name} {study.revision}"):
+            edited = ask_details(study)
+            edited["control_groups"] = st.multiselect("Control groups", study.groups, study.control_groups)
+            edited["retired"] = st.checkbox("Retired", study.retired)
+            reason = st.text_input("Reason for the change")
+            if st.form_submit_button("Save as a new revision"):
+                with showing_errors():
+                    revised = controlbank.edit_imaging_study(bank, name, reason=reason, **edited)
+                    done(f"{name} is at revision {revised.revision}.")
+        st.download_button(
+            "The files, as received", lambda: to_zip(read_original_files(bank, study)), "scans.zip",
+            on_click="ignore", icon=":material/download:",
+        )  # fmt: skip
+        show_table("changes", controlbank.audit_trail(bank, name).drop(columns="studies"), title="Audit trail")
