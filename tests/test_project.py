@@ -13,6 +13,7 @@ from click.testing import CliRunner
 import controlbank
 from controlbank.cli import main
 from controlbank.workflows.demo import example_file
+from controlbank.workflows.imaging import demo as imaging_demo
 
 ROOT = Path(__file__).parents[1]
 MANUAL = (ROOT / "docs" / "cli-and-api.md").read_text(encoding="utf-8")
@@ -28,6 +29,7 @@ FORBIDDEN = {
 def test_the_documented_commands_run(page, bank, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "week12.csv").write_bytes(example_file().content)
+    (tmp_path / "voxels.csv").write_bytes(imaging_demo.example_file().content)
     for line in re.findall(r"^controlbank (.*)", (ROOT / page).read_text(encoding="utf-8"), re.MULTILINE):
         result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
         assert result.exit_code == 0, result.output

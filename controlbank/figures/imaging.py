@@ -88,7 +88,8 @@ def _control_checks(analysis: ImagingAnalysis) -> list[Exhibit]:
     ]
     caption = (
         "How well the other controls' components describe each one. It is near 1 if only counting noise is left, and "
-        "higher throughout if the images were up-sampled. An atypical control is far above the rest."
+        "higher throughout if the images were up-sampled. An atypical control is far above the rest, "
+        "or one of its scans is offset."
     )
     x = axis("χ² per degree of freedom", showgrid=True, rangemode="tozero")
     return drawable(Exhibit("Each control, left out", caption, _by_tumour(controls, [(traces, x, 1)])))
@@ -101,10 +102,8 @@ def _model(analysis: ImagingAnalysis) -> list[Exhibit]:
     def by_time(rows: pd.DataFrame) -> Figure:
         traces = {
             str(time): [
-                _line(
-                    its["centre"], its["share"], f"Component {number}", colour, dash="dash" if number > 6 else "solid"
-                )
-                for (number, its), colour in zip(part.groupby("component"), cycle(_COLOURS))
+                _line(its["centre"], its["share"], f"Component {number}", colour, dash=dash)
+                for (number, its), (dash, colour) in zip(part.groupby("component"), cycle(_STYLES))
             ]
             for time, part in rows.groupby("timepoint", sort=False)
         }

@@ -64,7 +64,7 @@ def show_table(name: str, table: pd.DataFrame, *, title: str | None = None, hide
         placeholder="",
         column_config=columns,
         row_height=row_height,
-        height=600 if row_height else "content" if len(shown) <= _ROWS_ON_SCREEN else "auto",
+        height=600 if row_height else "content" if len(shown) <= 2 * _ROWS_ON_SCREEN else "auto",
     )
     download_buttons(name, table)
 

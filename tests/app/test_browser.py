@@ -1,4 +1,5 @@
 import os
+import zipfile
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
@@ -8,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import controlbank
+from controlbank.workflows.imaging.demo import simulate_voxels
 from tests.app.browser import CHROMIUM, PATIENCE_MS, click, confirm_checks, fill, open_page, serve, settle, visit
 from tests.bank.files import as_csv
 from tests.simulate import RATE, simulate_study, upload
@@ -303,3 +305,33 @@ def save_figure(page):
     with page.expect_download() as event:
         page.locator("[data-title^='Download plot']").first.click()
     return event.value.path().read_bytes()
+
+
+def test_from_scans_to_an_imaging_report_by_way_of_an_atypical_control(page, bank, rng, tmp_path):
+    voxels = simulate_voxels(rng, 9, [0.7] * 7, voxels=1500).replace({"control": "=1+1", "T01": "<b>x</b>"})
+    voxels.loc[voxels["tumour_id"] == "<b>x</b>", "group"] = "=1+1"
+    with serve(bank.path) as (address, _):
+        visit(page, f"{address}/imaging?tab=Import")
+        send_files(page, upload(voxels))
+        fill(page, "Study id", "2*3*4", "textbox")
+        page.get_by_text("=1+1: that group").click()
+        expect(page.get_by_text("10 =1+1 (the controls), 6 treated")).to_be_visible()
+        settle(page)
+        click(page, "Import")
+        expect(page.get_by_role("heading", level=1)).to_have_text("2*3*4")
+        click(page, "Analyse")
+        click(page, "Exclude <b>x</b> and analyse again")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Imaging analysis 2: 2*3*4")
+        expect(page.get_by_text("6 of 6 tumours of the group treated responded")).to_be_visible()
+        for tab in ["Histograms", "Controls", "Model", "t-tests", "Methods"]:
+            click(page, tab, "tab")
+        page.get_by_text("Show the paper's own statistics").click()
+        expect(page.locator(".js-plotly-plot")).to_contain_text("C01 (=1+1)")
+        (tmp_path / "report.html").write_bytes(download(page, "Download the report").read_bytes())
+        click(page, "Its study", "link")
+        click(page, "Undo")
+        click(page, "Details", "tab")
+        assert zipfile.is_zipfile(download(page, "The files, as received"))
+    assert controlbank.open_imaging_study(bank, "2*3*4").study.excluded == []
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator(".js-plotly-plot")).to_have_count(8)

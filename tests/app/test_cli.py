@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from controlbank.cli import main
+from controlbank.workflows.imaging.demo import example_file
 from tests.simulate import simulate_study
 
 CONTRACT = {
@@ -50,6 +51,20 @@ def test_endpoints_drugs_and_a_rerun_write_the_documented_files(run, tmp_path):
     assert "Every table is the same" in run("rerun s.zip --out again")
     assert (tmp_path / "again/classes.csv").read_bytes() == (tmp_path / "first/classes.csv").read_bytes()
     assert "not a ControlBank bundle" in run("rerun S.csv", succeeds=False)
+
+
+def test_imaging_commands(run, tmp_path):
+    (tmp_path / "v.csv").write_bytes(example_file().content)
+    assert "10 control (the controls), 9 treated" in run("imaging import v.csv --study MRI")
+    assert "unchanged" in run("imaging import v.csv --study MRI")
+    assert "revision 2" in run("imaging edit MRI --protocol P --reason Forgot")
+    assert "7 of 9 tumours" in run("imaging analyse MRI --out out")
+    run("imaging export 1 --uncalibrated --out again")
+    assert (tmp_path / "again/tumours.csv").read_bytes() == (tmp_path / "out/tumours.csv").read_bytes()
+    assert len(pd.read_csv("again/uncalibrated.csv")) == 19
+    assert "control, treated" in run("imaging list")
+    assert "must be auto, own or" in run("imaging analyse MRI --model best --out out", succeeds=False)
+    assert "is not in it" in run("imaging exclude MRI C99 --reason Moved", succeeds=False)
 
 
 def test_import_classify_and_export_write_the_documented_files(run, tmp_path):

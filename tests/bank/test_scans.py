@@ -1,13 +1,15 @@
+import contextlib
 import gzip
 
 import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
 
 import controlbank
 from controlbank import InputError, QuestionError, Upload
-from controlbank.readers.imaging import tables
 from controlbank.reports.tables import to_xlsx
 from controlbank.workflows.imaging.demo import simulate_voxels
 from controlbank.workflows.imaging.studies import read_original_files
@@ -67,6 +69,8 @@ LAYOUTS = {
         sep=";",
         decimal=",",
     ),
+    "typed two ways": lambda: upload(VOXELS.assign(group=VOXELS["group"].mask(VOXELS.index == 9, "Control"))),
+    "with a column of notes": lambda: text(columns(SCANS, lambda _, name, time: f"{name} {time}").assign(Note="ok")),
     "pre and post": lambda: upload(VOXELS.replace({"timepoint": {"0 h": "pre", "72 h": "post"}})[::-1]),
     "two files end to end": lambda: Upload("s.csv", upload(VOXELS[:100]).content + upload(VOXELS[100:]).content),
     "a file for each group": lambda: [
@@ -137,8 +141,9 @@ def test_every_layout_gives_the_same_histograms(bank, layout):
 def test_a_streamed_file_is_read_as_a_small_one_is_and_kept_as_received(bank, monkeypatch):
     file = text(VOXELS, sep=";", decimal=",")
     controlbank.import_scans(bank, file, "S")
-    for name, size in [("_READ_WHOLE", 2000), ("_SAMPLE", 1000), ("_BLOCK", 3000)]:
-        monkeypatch.setattr(tables, name, size)
+    for name, size in [("tables._READ_WHOLE", 2000), ("tables._SAMPLE", 1000), ("rows._BLOCK_BYTES", 3000)]:
+        monkeypatch.setattr(f"controlbank.readers.imaging.{name}", size)
+    monkeypatch.delattr("controlbank.readers.imaging.rows.Table.read")
     again = controlbank.import_scans(bank, file, "S")
     assert again.status == "unchanged"
     assert read_original_files(bank, again.study) == {file.name: file.content}
@@ -208,6 +213,10 @@ def test_mixed_units_and_a_missing_time_point_are_caught(bank):
             lambda: text(columns(COUNTS, lambda _, name, time: f"{name} {time}").div(7).rename_axis("bin"), index=True),
             "whole numbers",
         ),
+        (
+            lambda: text(pd.DataFrame(COUNTS).T.rename_axis(KEYS).rename(columns={CENTRES[9]: "?"}), index=True),
+            r"bin “\?”",
+        ),
         (lambda: upload(pd.DataFrame({"a": ["b"]})), "has no scans"),
     ],
 )
@@ -223,3 +232,17 @@ def test_other_scans_under_one_id_need_saying_and_keep_the_exclusions(bank):
         controlbank.import_scans(bank, upload(VOXELS[1:]), "S")
     study = controlbank.import_scans(bank, upload(VOXELS[1:]), "S", same_id="revise").study
     assert (study.revision, study.protocol, study.excluded) == (3, "7 T", [["control", "C01", "Moved"]])
+
+
+@settings(max_examples=100, phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from([*LAYOUTS.values(), *HISTOGRAMS.values()]), st.randoms(use_true_random=False))
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(bank, layout, random):
+    first, *others = [files] if isinstance(files := layout(), Upload) else files
+    content = bytearray(first.content)
+    for _ in range(random.randint(1, 3)):
+        at = random.randrange(min(len(content), random.choice([60, 400, 10**6])) + 1)
+        content[at : at + random.choice([0, 1, 8, 10**6])] = random.choice([b"", b",", b"\n", b"0", b"x", b"-", b'"'])
+    with contextlib.suppress(InputError):
+        assert controlbank.import_scans(
+            bank, [Upload(first.name, bytes(content)), *others], "S", dry_run=True
+        ).draft.scans

@@ -28,7 +28,7 @@ class ScanChoices:
     encoding: str | None = None
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(eq=False)
 class Found:
     """One scan's values, NaN where a voxel has none, and whatever its file says of it.
 
@@ -53,3 +53,6 @@ class Contents:
     scans: list[Found] = field(default_factory=list)
     listed: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Contents") -> "Contents":
+        return Contents(self.scans + other.scans, self.listed + other.listed, self.notes + other.notes)

@@ -89,11 +89,8 @@ def import_scans(
 
 
 def _read(sources: Sequence[Source], choices: ScanChoices) -> Contents:
-    contents, images = Contents(), [source for source in sources if nifti.SUFFIX.search(source.name)]
-    for source in sources:
-        if source not in images:
-            its = read_table(source, choices)
-            contents = Contents(contents.scans + its.scans, contents.listed + its.listed, contents.notes + its.notes)
+    images = [source for source in sources if nifti.SUFFIX.search(source.name)]
+    contents = sum((read_table(source, choices) for source in sources if source not in images), Contents())
     contents.scans += nifti.read_images(images, [row for row in contents.listed if "map" in row], choices)
     if sum(len(scan.values) for scan in contents.scans) > MAX_VOXELS:
         raise InputError(f"The files are over the limit of {MAX_VOXELS:,} voxels in a study.")
