@@ -19,7 +19,7 @@ from analysis.imaging.response import Response, agreement
 from benchmarks.measure import require
 from tests import reference
 
-FIRST_SEED = 100_000  # None of these was looked at while the method was settled.
+FIRST_SEED = 200_000  # None of these was looked at while the method was settled.
 KINDS = {"clean": {}, "up-sampled": {"upsample": 4}, "shifted": {"shift": 0.02}}
 CELLS = [(cohort, kind) for cohort in ("lovo", "hct116") for kind in KINDS]
 DRIFT = 0.03

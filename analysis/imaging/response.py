@@ -17,7 +17,7 @@ from analysis.imaging.selection import Selection, normalised, select
 _ENOUGH_LABELLINGS = 100
 _LEAST_ATYPICAL_MISFIT, _LEAST_ATYPICAL_OFFSET = np.log(2), 1  # Twice the usual χ², or a whole bin.
 # Of the chance of a false call. They add up to less than 1, as the misfit's tail is longer than a t's.
-_SHARE_FOR_MISFIT, _SHARE_FOR_OFFSETS = 0.5, 0.25
+_SHARE_FOR_MISFIT, _SHARE_FOR_OFFSETS = 0.4, 0.2
 
 
 def agreement(banked: ControlModel, controls: Floats, timepoints: int, seed: int) -> float:
