@@ -18,6 +18,8 @@ def main() -> None:
         st.Page("pages/tumour_model.py", title="Tumour models", url_path="models"),
         st.Page("pages/plan.py", title="Plan"),
         st.Page("pages/imaging.py", title="Imaging"),
+        st.Page("pages/predictors.py", title="Predictors"),
+        st.Page("pages/model.py", title="Model", visibility="hidden"),
         st.Page("pages/imaging_study.py", title="Imaging study", url_path="imaging-study", visibility="hidden"),
         st.Page(
             "pages/imaging_analysis.py", title="Imaging analysis", url_path="imaging-analysis", visibility="hidden"

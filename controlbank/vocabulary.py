@@ -80,6 +80,26 @@ IMAGING_HELP = {
     "uncalibrated": "Add the paper's own Z and responding fraction, which overstate responses.",
 }
 
+METHODS = {
+    "logistic": "Logistic regression",
+    "elastic-net": "Elastic net",
+    "random-forest": "Random forest",
+    "xgboost": "XGBoost",
+}
+OUTCOME_LABELS = {
+    "response": ("Non-Responder", "Responder"),
+    "clinical_benefit": ("No benefit", "Benefit"),
+    "progression": ("Non-Progressor", "Progressor"),
+}
+SCALINGS = {"training": "As the training samples", "own": "Each by its own samples", "none": "Scale nothing"}
+TUNINGS = {"log-loss": "Log loss", "auc": "AUC", "accuracy": "Accuracy at 0.5, as caret"}
+TRAINING_HELP = {
+    "predictors": "Those that all of the chosen cohorts have. With none chosen, every numeric one that is complete in training.",
+    "scaling": "Each training cohort is z-scored by its own samples. A test cohort takes the mean and SD of the training "
+    "samples together, or its own, which removes a batch effect.",
+    "tune": "What cross-validation optimises. Accuracy favours the commoner class, and is for matching caret.",
+}
+
 SETTING_HELP = {
     "growth_model": "Two-stage allows an early phase before steady growth. Linear fits one slope throughout. "
     "Individual adds each animal's own growth rate, and judges a tumour by how it grew before dosing.",

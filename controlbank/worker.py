@@ -21,6 +21,8 @@ from controlbank.errors import ERRORS
 from controlbank.workflows import calibration, classification
 from controlbank.workflows.fits import FitStore, software_versions
 from controlbank.workflows.jobs import POLL_SECONDS, progress_file, worker_lock, write_progress
+from controlbank.workflows.predictors import training
+from controlbank.workflows.predictors.requests import read_request as read_training_request
 from controlbank.workflows.requests import read_request
 from registry import jobs
 from registry.bank import Bank
@@ -41,6 +43,7 @@ class _Kind(NamedTuple):
 _KINDS = {
     "analysis": _Kind(read_request, classification.compute, classification.save),
     "calibration": _Kind(calibration.read_request, calibration.compute, calibration.save),
+    "training": _Kind(read_training_request, training.compute, training.save),
 }
 
 

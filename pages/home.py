@@ -10,7 +10,7 @@ from controlbank.widgets.text import escape
 
 bank = current_bank()
 studies, analyses = controlbank.list_studies(bank), controlbank.list_analyses(bank)
-imaged = len(controlbank.list_imaging_studies(bank))
+imaged, cohorts = len(controlbank.list_imaging_studies(bank)), len(controlbank.list_cohorts(bank))
 
 st.title("ControlBank", anchor=False)
 st.write(
@@ -19,7 +19,7 @@ st.write(
 
 if studies.empty:
     own, demo = st.columns(2, border=True)
-    own.subheader("The bank is empty" if not imaged else "No growth studies yet", anchor=False)
+    own.subheader("No growth studies yet" if imaged or cohorts else "The bank is empty", anchor=False)
     own.write("Start with a CSV, Excel or Prism file, as it was saved, or a whole folder of them.")
     if own.button("Import a study", type="primary"):
         st.switch_page("pages/import_studies.py")
@@ -29,6 +29,7 @@ if studies.empty:
         with st.spinner("Simulating…"):
             controlbank.add_demo(bank)
             controlbank.add_imaging_demo(bank)
+            controlbank.add_cohort_demo(bank)
         done("Added the simulated studies.")
 else:
     with st.container(horizontal=True):
@@ -59,4 +60,6 @@ else:
 
 if imaged:
     st.page_link("pages/imaging.py", label=f"Imaging studies: {imaged}", icon=":material/radiology:")
+if cohorts:
+    st.page_link("pages/predictors.py", label=f"Patient cohorts: {cohorts}", icon=":material/groups:")
 st.caption(f"Bank: {escape(bank.path)}")

@@ -5,8 +5,7 @@ import streamlit as st
 import controlbank
 from controlbank.figures import imaging
 from controlbank.reports import imaging_words as words
-from controlbank.reports.tables import to_xlsx
-from controlbank.widgets.display import choose_image_format, show_exhibits, show_sentences, show_table
+from controlbank.widgets.display import choose_image_format, result_buttons, show_exhibits, show_findings, show_table
 from controlbank.widgets.frame import current_bank, number_in_url
 from controlbank.widgets.imaging import offer_exclusions
 from controlbank.widgets.text import escape
@@ -18,19 +17,12 @@ record = analysis.record
 
 st.title(escape(words.title(analysis)), anchor=False)
 st.caption(escape(f"Revision {record.revision}. Run by {record.created_by} on {record.created_at:%Y-%m-%d %H:%M} UTC."))
-show_sentences(words.findings(analysis))
-if cautions := words.cautions(analysis):
-    st.warning(escape("\n".join(cautions)))
+show_findings(words.findings(analysis), words.cautions(analysis))
 offer_exclusions(analysis)
 with st.container(horizontal=True, vertical_alignment="center"):
-    st.download_button(
-        "Download the report", lambda: controlbank.render_imaging_report(analysis), f"imaging-{analysis_id}.html",
-        on_click="ignore", type="primary", icon=":material/download:",
-    )  # fmt: skip
-    st.download_button(
-        "All tables (xlsx)", lambda: to_xlsx(analysis.tables), f"imaging-{analysis_id}.xlsx",
-        on_click="ignore", icon=":material/download:",
-    )  # fmt: skip
+    result_buttons(
+        lambda: controlbank.render_imaging_report(analysis), lambda: analysis.tables, f"imaging-{analysis_id}"
+    )
     st.page_link(
         "pages/imaging_study.py", label="Its study", icon=":material/tune:", query_params={"id": record.study_id}
     )

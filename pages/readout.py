@@ -5,7 +5,7 @@ import streamlit as st
 import controlbank
 from controlbank.figures.readouts import SECTIONS
 from controlbank.reports import readout_words, words
-from controlbank.widgets.display import choose_image_format, show_sentences, show_table
+from controlbank.widgets.display import choose_image_format, show_findings, show_table
 from controlbank.widgets.frame import choose_in_url, current_bank, number_in_url
 from controlbank.widgets.readouts import ask_settings, edit_regimens, report_buttons, show_prism, show_section
 from controlbank.widgets.text import escape
@@ -32,9 +32,8 @@ else:
     readout = controlbank.read_out(bank, name, **settings)
 
 analysis = readout.analysis
-show_sentences([*(words.findings(analysis) if analysis else []), *readout_words.findings(readout)])
-if cautions := [*(words.cautions(analysis) if analysis else []), *readout_words.cautions(readout)]:
-    st.warning(escape("\n".join(cautions)))
+findings, cautions = (words.findings(analysis), words.cautions(analysis)) if analysis else ([], [])
+show_findings(findings + readout_words.findings(readout), cautions + readout_words.cautions(readout))
 with st.container(horizontal=True, vertical_alignment="center"):
     report_buttons(readout, f"read-out {name}")
     if classified := analysis or pinned:

@@ -1,12 +1,11 @@
-"""Imaging studies, their revisions, their scans and the files that those came from."""
+"""Imaging studies, their revisions and their scans."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from registry.session import Session
@@ -108,21 +107,3 @@ def list_tumours(session: Session, study: ImagingStudy) -> list[tuple[Any, ...]]
     """Each one's group and id."""
     query = 'SELECT DISTINCT "group", tumour_id FROM scans WHERE study_id = ? AND data_revision = ? ORDER BY ALL'
     return session.execute(query, study.study_id, study.data_revision)
-
-
-def add_upload(session: Session, sha256: str, file_name: str, parts: Iterable[bytes]) -> None:
-    """Unless the bank has it. It comes in parts, as a file of voxels may not fit in memory."""
-    if not session.value("SELECT count(*) FROM imaging_uploads WHERE sha256 = ?", sha256):
-        for number, part in enumerate(parts):
-            content = pa.compress(part, "zstd", asbytes=True)
-            row = {"sha256": sha256, "file_name": file_name, "part": number, "size": len(part), "content": content}
-            session.insert("imaging_uploads", row)
-
-
-def read_uploads(session: Session, study: ImagingStudy) -> Iterator[tuple[str, bytes]]:
-    """The name and content of each file that this revision's scans came from."""
-    for sha256 in study.uploads:
-        parts = session.execute(
-            "SELECT file_name, size, content FROM imaging_uploads WHERE sha256 = ? ORDER BY part", sha256
-        )
-        yield parts[0][0], b"".join(pa.decompress(content, size, "zstd", asbytes=True) for _, size, content in parts)

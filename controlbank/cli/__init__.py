@@ -9,7 +9,7 @@ import gc
 import click
 
 import controlbank
-from controlbank.cli import analyses, app, bank, endpoints, exports, imaging, imports, studies
+from controlbank.cli import analyses, app, bank, endpoints, exports, imaging, imports, predictors, studies
 from controlbank.cli.shared import bank_option
 
 
@@ -23,6 +23,6 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for module in (app, imports, studies, analyses, endpoints, imaging, bank, exports):
+for module in (app, imports, studies, analyses, endpoints, imaging, predictors, bank, exports):
     for command in module.COMMANDS:
         main.add_command(command)

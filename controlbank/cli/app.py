@@ -40,8 +40,10 @@ def demo(bank: "Bank") -> None:
     """
     outcomes, imaged = controlbank.add_demo(bank), controlbank.add_imaging_demo(bank)
     added = [each.status for each in outcomes].count("new") + [each.status for each in imaged].count("new")
+    cohorts = list(controlbank.add_cohort_demo(bank).statuses.values()).count("new")
     click.echo(
-        f"Added {added} simulated studies. Try: controlbank classify {outcomes[-1].study.study_id} --out results"
+        f"Added {added} simulated studies and {cohorts} cohorts. "
+        f"Try: controlbank classify {outcomes[-1].study.study_id} --out results"
     )
 
 

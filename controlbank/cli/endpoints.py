@@ -10,6 +10,7 @@ from controlbank.cli.shared import (
     endpoint_options,
     given,
     out_folder_option,
+    print_report,
     print_table,
     reporting_errors,
     show_stages,
@@ -38,10 +39,7 @@ def endpoints(bank: "Bank", study_ids: tuple[str, ...], every: bool, out: str, *
         raise click.UsageError("Name the studies, or give --all.")
     readout = controlbank.read_out(bank, study_ids or None, **given(settings))
     controlbank.write_results(readout, out)
-    notes = [f"Note: {caution}" for caution in words.cautions(readout)]
-    click.echo(
-        "\n".join([words.title(readout), *words.findings(readout), *notes, f"The report and tables are in {out}."])
-    )
+    print_report(words.title(readout), words.findings(readout), words.cautions(readout), out)
 
 
 @click.command()

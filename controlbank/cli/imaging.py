@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import controlbank
-from controlbank.cli.shared import given, out_folder_option, print_table, reason_option, with_bank
+from controlbank.cli.shared import given, out_folder_option, print_report, print_table, reason_option, with_bank
 from controlbank.vocabulary import IMAGING_HELP, READING_CHOICES
 
 if TYPE_CHECKING:
@@ -133,10 +133,7 @@ def _report(analysis: "ImagingAnalysis", out: str, uncalibrated: bool) -> None:
     from controlbank.reports import imaging_words as words
 
     controlbank.write_imaging_results(analysis, out, uncalibrated=uncalibrated)
-    notes = [f"Note: {caution}" for caution in words.cautions(analysis)]
-    click.echo(
-        "\n".join([words.title(analysis), *words.findings(analysis), *notes, f"The report and tables are in {out}."])
-    )
+    print_report(words.title(analysis), words.findings(analysis), words.cautions(analysis), out)
 
 
 COMMANDS = (imaging,)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import controlbank
-from controlbank.cli.shared import given, with_bank
+from controlbank.cli.shared import given, pairs_option, with_bank
 from controlbank.cli.studies import detail_options
 from controlbank.vocabulary import EACH_SHEET, FORMULAS, READING_CHOICES
 
@@ -15,15 +15,6 @@ if TYPE_CHECKING:
     from registry.bank import Bank
 
 _MOST_DIFFERENCES = 10
-
-
-def _pairs(flag: str, name: str, metavar: str, help_text: str) -> Callable[..., Any]:
-    def parse(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-        if not all("=" in pair for pair in pairs):
-            raise click.BadParameter(f"write it as {metavar}.")
-        return dict(pair.split("=", 1) for pair in pairs)
-
-    return click.option(flag, name, multiple=True, metavar=metavar, callback=parse, help=help_text)
 
 
 def _choice(name: str, help_text: str) -> Callable[..., Any]:
@@ -36,11 +27,13 @@ def _choice(name: str, help_text: str) -> Callable[..., Any]:
 @detail_options
 @click.option("--day-zero-date", metavar="YYYY-MM-DD", help="For a file with dates but no days.")
 @_choice("formula", "For callipers: " + "; ".join(f"{name} is {text}" for name, text in FORMULAS.items()) + ".")
-@_pairs("--arm", "arm_names", "OLD=NEW", "Rename an arm, as in 'Group 01=Vehicle'; repeatable.")
+@pairs_option("--arm", "arm_names", "OLD=NEW", "Rename an arm, as in 'Group 01=Vehicle'; repeatable.")
 @click.option(
     "--sheet", multiple=True, metavar="NAME", help=f"A sheet to read; repeatable. '{EACH_SHEET}' makes each a study."
 )
-@_pairs("--column", "columns", "FIELD=HEADING", "Where a heading is not recognised; repeatable. FIELD= reads none.")
+@pairs_option(
+    "--column", "columns", "FIELD=HEADING", "Where a heading is not recognised; repeatable. FIELD= reads none."
+)
 @_choice("layout", "Where it is not recognised.")
 @click.option("--encoding", help="Of text that is not UTF-8, UTF-16 or Windows-1252, such as gbk.")
 @_choice("decimal", "The decimal mark, where the values leave it open.")

@@ -55,6 +55,15 @@ def endpoint_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def pairs_option(flag: str, name: str, metavar: str, help_text: str) -> Callable[..., Any]:
+    def parse(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+        if not all("=" in pair for pair in pairs):
+            raise click.BadParameter(f"write it as {metavar}.")
+        return dict(pair.split("=", 1) for pair in pairs)
+
+    return click.option(flag, name, multiple=True, metavar=metavar, callback=parse, help=help_text)
+
+
 def take_filter(options: dict[str, Any]) -> Any:
     """Take the filter's options out of these. None if none was given."""
     chosen = given({name: options.pop(name) for name in ("sites", "strains", "tags", "since", "until")})
@@ -100,6 +109,12 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
         for name, value in options.items()
         if value is not None and value != ()
     }
+
+
+def print_report(title: str, findings: list[str], cautions: list[str], out: str) -> None:
+    click.echo(
+        "\n".join([title, *findings, *(f"Note: {each}" for each in cautions), f"The report and tables are in {out}."])
+    )
 
 
 def print_table(table: "pd.DataFrame", if_empty: str) -> None:

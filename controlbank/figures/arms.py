@@ -11,12 +11,9 @@ from analysis.endpoints.day import LEAST_REMAINING
 from analysis.survival import numbers_at_risk
 from controlbank.figures.style import (
     BLUE,
-    GREEN,
+    COLOURS,
     GREY,
-    ORANGE,
-    PURPLE,
-    SKY,
-    VERMILLION,
+    SYMBOLS,
     Figure,
     Trace,
     axis,
@@ -29,8 +26,6 @@ from controlbank.figures.style import (
 )
 from controlbank.vocabulary import DOSED_DAYS
 
-_COLOURS = (BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY)
-_SYMBOLS = ("square", "triangle-up", "diamond", "triangle-down", "star", "cross")
 _COUNT_ROW, _CURVES_HEIGHT = 20, 340
 _COUNTS_ACROSS = 36  # As many as fit side by side, in a figure's whole width.
 
@@ -63,7 +58,7 @@ def mean_curves(curves: pd.DataFrame, title: str, guides: Sequence[tuple[str, fl
     return _by_arm(curves, _means, count, axis(title), (np.nanmin(limits), np.nanmax(limits)), guides)
 
 
-def survival_curves(steps: pd.DataFrame) -> Figure:
+def survival_curves(steps: pd.DataFrame, time: str = DOSED_DAYS) -> Figure:
     """One study's, with the numbers at risk."""
     last = steps["time"].max() if len(steps) else 0
 
@@ -73,7 +68,7 @@ def survival_curves(steps: pd.DataFrame) -> Figure:
         return days.tolist(), numbers_at_risk(arm, days)
 
     y = axis("Without the event (%)", tickvals=[0, 25, 50, 75, 100])
-    return _by_arm(steps, _steps, count, y, (0, 100), [("y", 50)])
+    return _by_arm(steps, _steps, count, y, (0, 100), [("y", 50)], time)
 
 
 def _means(arm: pd.DataFrame, line: _Line) -> list[Trace]:
@@ -119,11 +114,12 @@ def _by_arm(
     y: dict[str, Any],
     limits: tuple[float, float],
     guides: Sequence[tuple[str, float]],
+    time: str = DOSED_DAYS,
 ) -> Figure:
     """Together if there are colours enough, and else a panel for each treated arm, on the controls."""
     arms = {str(name): arm for name, arm in table.groupby("treatment", sort=False)}
     controls = [name for name, arm in arms.items() if arm["is_control"].iloc[0]]
-    x, (low, high) = axis(DOSED_DAYS), limits
+    x, (low, high) = axis(time), limits
     margin = 0.04 * (high - low)
 
     def counts(name: str, room: int, height: float, colour: str) -> Trace:
@@ -139,7 +135,7 @@ def _by_arm(
             cliponaxis=False,
         )
 
-    if len(arms) - bool(controls) > len(_COLOURS):
+    if len(arms) - bool(controls) > len(COLOURS):
         background = [t for name in controls[:1] for t in draw(arms[name], _Line(plain(name), GREY, "circle"))]
         traces = {}
         for name, arm in arms.items():
@@ -147,7 +143,7 @@ def _by_arm(
             traces[name] = [*background, *own, counts(name, _COUNTS_ACROSS // 3, low - 2.5 * margin, colour)]
         return panels(traces, x, y | {"range": [low - 4 * margin, high + margin]}, guides)
 
-    styles, data = cycle(zip(_COLOURS, _SYMBOLS, strict=True)), []
+    styles, data = cycle(zip(COLOURS, SYMBOLS, strict=True)), []
     for row, (name, arm) in enumerate(arms.items()):
         line = _Line(plain(name), *((GREY, "circle") if [name] == controls[:1] else next(styles)))
         data += [*draw(arm, line), counts(name, _COUNTS_ACROSS, row, line.colour) | {"yaxis": "y2"}]

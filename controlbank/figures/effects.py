@@ -21,6 +21,7 @@ from controlbank.figures.style import (
     panels,
     plain,
     side_by_side,
+    upright,
 )
 
 TGI_SHOWN = (-100, 250)  # Against controls that hardly grew, it runs into the thousands.
@@ -115,9 +116,9 @@ def dose_response(series: pd.DataFrame, doses: pd.DataFrame) -> Figure:
     for fit in series.to_dict("records"):
         its = doses[doses["given_with"] == fit["given_with"]]
         points = _with_bounds(its.assign(position=its["dose"].replace(0, none)), "growth_rate", "{:.3f}", _CLEAR)
-        upright = points | {"x": points["y"], "y": points["x"], "error_y": points["error_x"], "name": "Mean"}
-        del upright["error_x"]
-        traces[title := f"With {fit['given_with']}" if fit["given_with"] else "Alone"] = [upright]
+        traces[title := f"With {fit['given_with']}" if fit["given_with"] else "Alone"] = [
+            upright(points) | {"name": "Mean"}
+        ]
         if not np.isnan(fit["ed50"]):
             x = np.geomspace(none, its["dose"].max(), 60)
             y = emax(

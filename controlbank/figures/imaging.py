@@ -10,11 +10,9 @@ import pandas as pd
 from analysis.imaging import ALPHA
 from controlbank.figures.style import (
     BLUE,
-    GREEN,
+    COLOURS,
+    DIVERGING,
     GREY,
-    ORANGE,
-    PURPLE,
-    SKY,
     VERMILLION,
     Exhibit,
     Figure,
@@ -22,6 +20,7 @@ from controlbank.figures.style import (
     axis,
     drawable,
     intervals,
+    line,
     numbers,
     panels,
     plain,
@@ -31,17 +30,16 @@ from controlbank.workflows.imaging.analyses import ImagingAnalysis
 from controlbank.workflows.imaging.studies import axis_title
 from registry.scans import ImagingStudy
 
-_COLOURS = (BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY)
-_STYLES = list(product(("solid", "dash", "dot"), _COLOURS))
+_STYLES = list(product(("solid", "dash", "dot"), COLOURS))
 _OPEN = {"color": GREY, "symbol": "circle-open"}
 
 
 def histograms(table: pd.DataFrame, study: ImagingStudy) -> Exhibit:
     """`table` has a row for each tumour, time point and bin."""
-    colours = dict(zip(study.treated_groups, cycle(_COLOURS))) | dict.fromkeys(study.control_groups, GREY)
+    colours = dict(zip(study.treated_groups, cycle(COLOURS))) | dict.fromkeys(study.control_groups, GREY)
     traces = {
         str(time): [
-            _line(scan["centre"], scan["voxels"], plain(group), colours[str(group)], plain(tumour_id), width=1.2)
+            line(scan["centre"], scan["voxels"], plain(group), colours[str(group)], plain(tumour_id), width=1.2)
             for (group, tumour_id), scan in its.groupby(["group", "tumour_id"], sort=False)
         ]
         for time, its in table.groupby("timepoint", sort=False)
@@ -102,7 +100,7 @@ def _model(analysis: ImagingAnalysis) -> list[Exhibit]:
     def by_time(rows: pd.DataFrame) -> Figure:
         traces = {
             str(time): [
-                _line(its["centre"], its["share"], f"Component {number}", colour, dash=dash)
+                line(its["centre"], its["share"], f"Component {number}", colour, dash=dash)
                 for (number, its), (dash, colour) in zip(part.groupby("component"), cycle(_STYLES))
             ]
             for time, part in rows.groupby("timepoint", sort=False)
@@ -123,8 +121,8 @@ def _model(analysis: ImagingAnalysis) -> list[Exhibit]:
 def _selection(curves: pd.DataFrame) -> Exhibit:
     traces = {
         str(name).capitalize(): [
-            _line(curve["components"], curve["chi_square"], "Tried", GREY) | {"mode": "lines+markers"},
-            _line(chosen["components"], chosen["chi_square"], "Chosen", BLUE)
+            line(curve["components"], curve["chi_square"], "Tried", GREY) | {"mode": "lines+markers"},
+            line(chosen["components"], chosen["chi_square"], "Chosen", BLUE)
             | {"mode": "markers", "marker": {"size": 13, "symbol": "diamond"}},
         ]
         for name, curve in curves.groupby("fitted_to", sort=False)
@@ -144,7 +142,7 @@ def _residuals(analysis: ImagingAnalysis) -> Exhibit:
             "x": numbers(centres),
             "y": list(range(len(its) // len(centres))),
             "z": its["residual"].round(2).to_numpy().reshape(-1, len(centres)).tolist(),
-            "colorscale": [[0, BLUE], [0.5, "rgba(200, 200, 200, 0.15)"], [1, VERMILLION]],
+            "colorscale": DIVERGING,
             "zmin": -5,
             "zmax": 5,
             "showscale": not place,
@@ -212,13 +210,3 @@ def _by_tumour(tumours: pd.DataFrame, parts: Any) -> Figure:
 
 def _points(rows: pd.DataFrame, column: str, marker: dict[str, Any]) -> Trace:
     return intervals(rows.assign(unbounded=np.nan), [column, "unbounded", "unbounded"], "{:.3g}", **marker)
-
-
-def _line(x: Any, y: Any, name: str, colour: str, hover: str = "", **line: Any) -> Trace:
-    style = {
-        "mode": "lines",
-        "line": {"color": colour, **line},
-        "hoverinfo": "text" if hover else "x+y",
-        "hovertext": hover,
-    }
-    return {"type": "scatter", "x": numbers(x), "y": numbers(y), "name": name, **style}

@@ -16,6 +16,9 @@ Trace = dict[str, Any]
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, SKY, ORANGE, VERMILLION, GREY = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#8A8A8A"
 GREEN, PURPLE = "#009E73", "#CC79A7"
+COLOURS = (BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY)
+SYMBOLS = ("square", "triangle-up", "diamond", "triangle-down", "star", "cross")
+DIVERGING = [[0, BLUE], [0.5, "rgba(200, 200, 200, 0.15)"], [1, VERMILLION]]
 CLASS_COLOURS = dict(zip(CLASSES, (VERMILLION, ORANGE, SKY, BLUE, GREY), strict=True))
 CLASS_SYMBOLS = dict(zip(CLASSES, ("circle", "triangle-up", "square", "triangle-down", "x"), strict=True))
 CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d", "sendChartToCloud"]}
@@ -108,6 +111,22 @@ def intervals(rows: pd.DataFrame, columns: Sequence[str], number: str, **marker:
             for row in zip(values, lower, upper, strict=True)
         ],
     }
+
+
+def line(x: Any, y: Any, name: str, colour: str, hover: str = "", **style: Any) -> Trace:
+    drawn = {
+        "mode": "lines",
+        "line": {"color": colour, **style},
+        "hoverinfo": "text" if hover else "x+y",
+        "hovertext": hover,
+    }
+    return {"type": "scatter", "x": numbers(x), "y": numbers(y), "name": name, **drawn}
+
+
+def upright(trace: Trace) -> Trace:
+    """Intervals that run up, with their positions across."""
+    rest = {name: value for name, value in trace.items() if name != "error_x"}
+    return rest | {"x": trace["y"], "y": trace["x"], "error_y": trace["error_x"]}
 
 
 def side_by_side(

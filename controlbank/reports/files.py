@@ -12,11 +12,12 @@ from typing import Any
 import pandas as pd
 
 from controlbank.errors import InputError
-from controlbank.reports.html import render_imaging_report, render_report
+from controlbank.reports.html import render_imaging_report, render_model_report, render_report
 from controlbank.reports.prism import prism_tables
 from controlbank.reports.tables import to_csv, to_xlsx
 from controlbank.workflows.analyses import Analysis
 from controlbank.workflows.imaging.analyses import ImagingAnalysis
+from controlbank.workflows.predictors.models import Model
 from controlbank.workflows.readouts import Readout, readout_of
 
 
@@ -33,6 +34,15 @@ def write_imaging_results(
     files = _as_files(analysis.tables | ({"uncalibrated": analysis.published} if uncalibrated else {}))
     report = render_imaging_report(analysis, uncalibrated=uncalibrated)
     write_files(Path(folder), files | {"cohort.json": to_json(analysis.cohort), "report.html": report.encode()})
+
+
+def write_model_results(model: Model, folder: str | os.PathLike[str]) -> None:
+    """Write each table as CSV, results.xlsx, model.json and report.html."""
+    described = to_json({"id": model.id, **model.record.summary, "settings": model.record.settings})
+    write_files(
+        Path(folder),
+        _as_files(model.tables) | {"model.json": described, "report.html": render_model_report(model).encode()},
+    )
 
 
 def all_tables(readout: Readout) -> dict[str, pd.DataFrame]:

@@ -7,14 +7,15 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from controlbank.figures import imaging, readouts, results
+from controlbank.figures import imaging, predictors, readouts, results
 from controlbank.figures.style import CONFIG
-from controlbank.reports import imaging_words, readout_words, words
+from controlbank.reports import imaging_words, model_words, readout_words, words
 from controlbank.reports.tables import TITLES, for_reading, number_formats
 from controlbank.workflows.analyses import Analysis
 from controlbank.workflows.drugs import response_map
 from controlbank.workflows.fits import software_versions
 from controlbank.workflows.imaging.analyses import ImagingAnalysis
+from controlbank.workflows.predictors.models import Model
 from controlbank.workflows.readouts import Readout, readout_of
 
 
@@ -48,6 +49,18 @@ def render_imaging_report(analysis: ImagingAnalysis, *, uncalibrated: bool = Fal
     published = imaging.published(analysis) if uncalibrated else []
     template = _environment().get_template("imaging.html")
     return template.render(analysis=analysis, words=imaging_words, sections=imaging.SECTIONS, published=published)
+
+
+def render_model_report(model: Model) -> str:
+    """The text of the self-contained HTML report."""
+
+    def in_parts(metrics: pd.DataFrame) -> list[pd.DataFrame]:
+        """Each narrow enough to print."""
+        table = metrics.set_index("dataset")
+        return [table.iloc[:, start : start + 11].reset_index() for start in range(0, table.shape[1], 11)]
+
+    template = _environment().get_template("model.html")
+    return template.render(model=model, words=model_words, sections=predictors.SECTIONS, in_parts=in_parts)
 
 
 @cache

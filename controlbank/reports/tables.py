@@ -50,6 +50,15 @@ TITLES = {
     "pooled": "Pooled within a tumour model",
     "response_map": "Each cell",
     "scans": "Each scan",
+    "cohorts": "Cohorts",
+    "metrics": "In each test cohort",
+    "predictions": "Predictions",
+    "counts": "Samples that pass each rule",
+    "samples_left_out": "Samples left out",
+    "terms": "Each term",
+    "tuning": "Each setting that was tried",
+    "scaling": "Training means and SDs",
+    "folds": "Folds",
     "tumours": "Each tumour",
     "selection": "Each number of components",
     "t_tests": "Student's t-tests",
@@ -96,6 +105,16 @@ _LABELS = {
     "p": "p",
     "p_value": "p",
     "t": "t",
+    "n": "n",
+    **{name: name.upper() for name in ("auc", "tp", "fp", "fn", "tn", "ppv", "npv", "f1", "se", "recist")},
+    **{f"{kind}_{part}": f"{kind.upper()} {part}" for kind in ("os", "pfs") for part in ("time", "event")},
+    **{f"{name}_sd": f"SD of {name.replace('_', ' ')}" for name in ("log_loss", "auc", "accuracy", "kappa")},
+    "dataset": "Cohort",
+    "sample_id": "Sample",
+    "nested_auc": "Nested AUC",
+    "pfs_logrank_p": "PFS log-rank p",
+    "mcnemar_p": "McNemar p",
+    "with_response": "With an outcome",
     "tumour_id": "Tumour",
     "timepoint": "Time point",
     "timepoints": "Time points",
@@ -143,11 +162,21 @@ _NUMBER_FORMATS |= {
     **dict.fromkeys(["responding_fraction", "fraction_bound", "uncalibrated_fraction", "uncalibrated_error"], "%.2f"),
     **dict.fromkeys(["t", "chi_square", "uncalibrated_z", "deviance", "needed", "deviance_gain"], "%.1f"),
 }
+_NUMBER_FORMATS |= {
+    **dict.fromkeys(["pfs_logrank_p", "accuracy_p", "mcnemar_p"], "%.2g"),
+    **dict.fromkeys(["alpha", "lambda", "coefficient", "se", "importance"], "%.3g"),
+    **dict.fromkeys(["nested_auc", "brier", "sensitivity", "specificity", "ppv", "npv", "precision", "f1"], "%.2f"),
+    **dict.fromkeys(
+        ["no_information_rate", "prevalence", "detection_rate", "detection_prevalence", "balanced_accuracy"], "%.2f"
+    ),
+    **{f"{name}{part}": "%.3f" for name in ("log_loss", "auc", "accuracy", "kappa") for part in ("", "_sd")},
+}
 # Each is shown in one cell with its bounds.
 _WITH_BOUNDS = {
     **dict.fromkeys(["tgi", "tgi_relative", "tgi_area", "response_rate", "control_rate"], ".0f"),
     **dict.fromkeys(["rate_t_over_c", "standard_t_over_c"], ".2g"),
     **dict.fromkeys(["gain", "trend"], ".3f"),
+    **dict.fromkeys(["auc", "accuracy"], ".2f"),
     **dict.fromkeys(["ed50", "difference"], ".3g"),
     "t_over_c": ".2f",
     "median_days": ".1f",
@@ -175,7 +204,7 @@ def for_reading(table: pd.DataFrame) -> pd.DataFrame:
     """Labelled, and without the columns that only programs need."""
     if "reason" in table and "with_history" in table:  # The classification table reads best with its reason last.
         table = table.drop(columns=["reason", "with_history", "without_history"]).assign(reason=table["reason"])
-    for name in table.columns.intersection(list(_WITH_BOUNDS)):
+    for name in [name for name in _WITH_BOUNDS if f"{name}_lower" in table]:
         columns = [name, f"{name}_lower", f"{name}_upper"]
         cells = [with_bounds(row, _WITH_BOUNDS[name]) for row in table[columns].to_numpy(float).tolist()]
         table = table.drop(columns=columns[1:]).assign(**{name: [cell.replace(" to ", _UNBROKEN_TO) for cell in cells]})

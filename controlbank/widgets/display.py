@@ -1,6 +1,6 @@
 """Show figures, tables and lists of links."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -87,6 +87,19 @@ def download_buttons(name: str, table: pd.DataFrame) -> None:
 
 def show_sentences(sentences: Iterable[str]) -> None:
     st.markdown("\n".join(f"- {escape(sentence)}" for sentence in sentences))
+
+
+def show_findings(findings: Iterable[str], cautions: Sequence[str]) -> None:
+    show_sentences(findings)
+    if cautions:
+        st.warning(escape("\n".join(cautions)))
+
+
+def result_buttons(report: Callable[[], str], tables: Callable[[], Mapping[str, pd.DataFrame]], stem: str) -> None:
+    """Each file is made only when it is asked for."""
+    style: dict[str, Any] = {"on_click": "ignore", "icon": ":material/download:"}
+    st.download_button("Download the report", report, f"{stem}.html", "text/html", type="primary", **style)
+    st.download_button("All tables (xlsx)", lambda: to_xlsx(tables()), f"{stem}.xlsx", **style)
 
 
 def show_facts(facts: Mapping[str, object]) -> None:

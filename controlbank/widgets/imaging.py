@@ -1,25 +1,24 @@
 """The parts of the imaging pages: importing scans, checking them, and starting an analysis."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 import controlbank
-from controlbank.errors import QuestionError
 from controlbank.figures.imaging import histograms
+from controlbank.readers.sources import is_source
 from controlbank.readers.uploads import SUFFIXES, Upload
 from controlbank.reports.imaging_words import describe_import
 from controlbank.vocabulary import IMAGING_HELP
 from controlbank.widgets.display import show_exhibits, show_sentences
 from controlbank.widgets.frame import current_bank, done, progress_bar, showing_errors
-from controlbank.widgets.text import escape, without_flags
+from controlbank.widgets.questions import asking
+from controlbank.widgets.text import escape
 from controlbank.workflows.imaging.analyses import ImagingAnalysis, offered_models
 from controlbank.workflows.imaging.demo import example_file
-from controlbank.workflows.imaging.importing import ScanImport, is_scan_file
 from controlbank.workflows.imaging.studies import ScanSet
 from registry.scans import ImagingStudy
-
-_OPTIONS = {"control": ("control_groups", lambda group: [group]), "label": ("label", int)}
 
 
 def import_scans() -> None:
@@ -28,7 +27,7 @@ def import_scans() -> None:
     files = st.file_uploader(
         "One study's tables, or NIfTI maps and masks", [*SUFFIXES, "nii", "gz"], several, key=f"scans {source}"
     )
-    if not (files := [file for file in files or [] if is_scan_file(file.name)]):
+    if not (files := [file for file in files or [] if is_source(file.name)]):
         _explain_layouts()
         return
     uploads = [Upload(file.name, file.getvalue()) for file in files]
@@ -38,7 +37,8 @@ def import_scans() -> None:
             "quantity": st.text_input("Quantity", placeholder="As in the files", help=IMAGING_HELP["quantity"])
         }
     with showing_errors():
-        if result := _preview(uploads, [file.file_id for file in files], study_id, options):
+        preview = partial(controlbank.import_scans, current_bank(), uploads, study_id, dry_run=True)
+        if result := asking(preview, options, str([file.file_id for file in files])):
             show_sentences(describe_import(result))
             show_histograms(ScanSet(result.study, result.draft.scans))
             if st.button("Import", type="primary", disabled=result.status == "unchanged"):
@@ -116,25 +116,6 @@ def offer_exclusions(analysis: ImagingAnalysis) -> None:
             controlbank.exclude_tumour(current_bank(), record.study_id, tumour_id, group=group, reason=reason)
             model = "own" if record.control_model == record.id else record.control_model
             analyse(record.study_id, group=record.treated_group, model=model, seed=record.seed)
-
-
-def _preview(uploads: list[Upload], ids: list[str], study_id: str, options: dict[str, Any]) -> ScanImport | None:
-    """Ask each question that the files raise, and add its answer to `options`."""
-    while True:
-        try:
-            with st.spinner("Reading the scans…"):
-                return controlbank.import_scans(current_bank(), uploads, study_id, dry_run=True, **options)
-        except QuestionError as error:
-            name, convert = _OPTIONS.get(error.option, (error.option, str))
-            if options.get(name):
-                raise
-            meanings = {value: escape(f"{value}: {meaning}") for value, meaning in error.choices.items()}
-            answer = st.radio(
-                escape(without_flags(error.question)), meanings, None, meanings.__getitem__, key=f"{name} {ids}"
-            )
-            if answer is None:
-                return None
-            options[name] = convert(answer)  # type: ignore[operator]
 
 
 def _explain_layouts() -> None:

@@ -67,4 +67,5 @@ def show_unfinished_jobs() -> None:
         if job.kind == "calibration":
             tumour_model = banked_studies(current_bank())[job.study_ids[0]].tumour_model
             page, query = "pages/tumour_model.py", {"name": str(tumour_model), "tab": "Calibration"}
+        page = "pages/model.py" if job.kind == "training" else page
         st.page_link(page, label=label, icon=":material/hourglass_top:", query_params=query)

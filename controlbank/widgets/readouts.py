@@ -1,5 +1,6 @@
 """The parts of a read-out's page, and the downloads that it shares with an analysis's."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,9 +12,9 @@ from controlbank.figures.readouts import Section
 from controlbank.reports.bundles import to_bundle
 from controlbank.reports.files import all_tables
 from controlbank.reports.prism import prism_tables
-from controlbank.reports.tables import to_csv, to_xlsx
+from controlbank.reports.tables import to_csv
 from controlbank.vocabulary import ENDPOINT_HELP
-from controlbank.widgets.display import download_buttons, show_exhibits, show_table
+from controlbank.widgets.display import download_buttons, result_buttons, show_exhibits, show_table
 from controlbank.widgets.frame import current_bank, done, showing_errors
 from controlbank.workflows.readouts import Readout
 
@@ -50,22 +51,11 @@ def ask_settings(arms: list[str], key: str) -> dict[str, Any]:
 
 
 def report_buttons(readout: Readout, stem: str) -> None:
-    """Each file is made only when it is asked for."""
-    bank = current_bank()
-    downloads: dict[str, tuple[str, Any, str | None]] = {
-        "Download the report": (
-            "html",
-            lambda: controlbank.render_report(readout),
-            "It opens with no network, and prints.",
-        ),
-        "All tables (xlsx)": ("xlsx", lambda: to_xlsx(all_tables(readout)), None),
-        "Bundle": ("zip", lambda: to_bundle(bank, readout), "Inputs, settings and draws, for `controlbank rerun`."),
-    }
-    for label, (suffix, content, help_text) in downloads.items():
-        st.download_button(
-            label, content, f"{stem}.{suffix}", help=help_text, on_click="ignore",
-            type="primary" if suffix == "html" else "secondary", icon=":material/download:",
-        )  # fmt: skip
+    result_buttons(lambda: controlbank.render_report(readout), lambda: all_tables(readout), stem)
+    st.download_button(
+        "Bundle", partial(to_bundle, current_bank(), readout), f"{stem}.zip", on_click="ignore", icon=":material/download:",
+        help="Inputs, settings and draws, for `controlbank rerun`.",
+    )  # fmt: skip
 
 
 def show_section(section: Section, readout: Readout) -> None:

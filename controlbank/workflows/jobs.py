@@ -1,4 +1,4 @@
-"""Hand an analysis or a calibration to the background worker, follow it, or cancel it.
+"""Hand an analysis, a calibration or a training to the background worker, follow it, or cancel it.
 
 The bank holds each job's state. An unfinished job also has a small progress file in the bank's
 work folder, so that neither the worker nor a waiting page has to keep opening the bank.
@@ -21,6 +21,7 @@ from analysis.progress import Progress, silent
 from controlbank.errors import InputError
 from controlbank.workflows.calibration import CalibrationRequest
 from controlbank.workflows.inputs import History, gather_inputs
+from controlbank.workflows.predictors import requests as training
 from controlbank.workflows.requests import Request, make_request
 from registry import jobs
 from registry.bank import Bank
@@ -40,7 +41,19 @@ def submit(bank: Bank, study_ids: str | Sequence[str], *, history: History = "au
     return submit_request(bank, make_request(gather_inputs(bank, study_ids, history), Settings(**settings)))
 
 
-def submit_request(bank: Bank, request: Request | CalibrationRequest) -> int:
+def submit_training(
+    bank: Bank,
+    train: str | Sequence[str],
+    test: str | Sequence[str] = (),
+    *,
+    predictors: str | Sequence[str],
+    **settings: Any,
+) -> int:
+    """Like `train_model`, but in the background. Returns the job's id."""
+    return submit_request(bank, training.make_request(bank, train, test, predictors, settings))
+
+
+def submit_request(bank: Bank, request: Request | CalibrationRequest | training.TrainingRequest) -> int:
     with bank.write() as session:
         job_id = jobs.add_job(session, request.kind, request.key, request.study_ids, request.record)
         if result_id := request.find_result(session):

@@ -332,7 +332,7 @@ CREATE TABLE calibration_controls (
     finds_planted BOOLEAN NOT NULL
 );
 
--- `kind` is analysis or calibration, and `result_id` the id of one.
+-- `kind` is analysis, calibration or training, and `result_id` the id of what it made.
 -- `state` goes from queued to running to done, failed or cancelled. `request` is JSON.
 CREATE TABLE jobs (
     id INTEGER NOT NULL,
@@ -374,8 +374,8 @@ CREATE VIEW imaging_studies AS
 SELECT * FROM imaging_revisions
 QUALIFY revision = max(revision) OVER (PARTITION BY study_id);
 
--- Imaging files as received, in parts that are each compressed by Zstandard. `size` is a part's, unpacked.
-CREATE TABLE imaging_uploads (
+-- Files of scans and of cohorts as received, in parts that are each compressed by Zstandard. `size` is a part's, unpacked.
+CREATE TABLE large_uploads (
     sha256 VARCHAR NOT NULL,
     file_name VARCHAR NOT NULL,
     part INTEGER NOT NULL,
@@ -483,4 +483,130 @@ CREATE TABLE imaging_t_tests (
     t DOUBLE,
     p DOUBLE,
     p_adjusted DOUBLE
+);
+
+-- Any change to a patient cohort is a new revision. `data_revision` is the one that brought its samples.
+-- `outcome_columns` are the headings that may never be predictors.
+CREATE TABLE cohort_revisions (
+    dataset VARCHAR NOT NULL,
+    revision INTEGER NOT NULL,
+    data_revision INTEGER NOT NULL,
+    data_digest VARCHAR NOT NULL,
+    upload VARCHAR NOT NULL,
+    numeric_columns VARCHAR[] NOT NULL,
+    categorical_columns VARCHAR[] NOT NULL,
+    outcome_columns VARCHAR[] NOT NULL,
+    simulated BOOLEAN NOT NULL,
+    retired BOOLEAN NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL
+);
+
+CREATE VIEW cohorts AS
+SELECT * FROM cohort_revisions
+QUALIFY revision = max(revision) OVER (PARTITION BY dataset);
+
+-- `numbers` and `categories` follow the revision's columns. Outcomes and events are 1, 0 or NULL.
+CREATE TABLE cohort_samples (
+    dataset VARCHAR NOT NULL,
+    data_revision INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    sample_id VARCHAR NOT NULL,
+    patient_id VARCHAR,
+    timepoint VARCHAR,
+    is_pre BOOLEAN NOT NULL,
+    response DOUBLE,
+    clinical_benefit DOUBLE,
+    progression DOUBLE,
+    os_time DOUBLE,
+    os_event DOUBLE,
+    pfs_time DOUBLE,
+    pfs_event DOUBLE,
+    numbers DOUBLE[] NOT NULL,
+    categories VARCHAR[] NOT NULL
+);
+
+-- A trained predictor. Its key depends on no test cohort. From `settings` to `versions`, all are JSON.
+CREATE TABLE models (
+    id INTEGER NOT NULL,
+    key VARCHAR NOT NULL,
+    simulated BOOLEAN NOT NULL,
+    settings VARCHAR NOT NULL,
+    recipe VARCHAR NOT NULL,
+    summary VARCHAR NOT NULL,
+    notes VARCHAR NOT NULL,
+    versions VARCHAR NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+-- The intercept, and then each column that the model sees.
+CREATE TABLE model_terms (
+    model_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    term VARCHAR NOT NULL,
+    coefficient DOUBLE,
+    se DOUBLE,
+    p DOUBLE,
+    importance DOUBLE
+);
+
+-- A sample goes to the node at the position `below` if its `column`, in single precision, is under the threshold.
+-- A leaf has the column -1, and a `value`: a forest's vote, or boosting's log odds.
+CREATE TABLE model_nodes (
+    model_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    is_root BOOLEAN NOT NULL,
+    "column" INTEGER NOT NULL,
+    threshold DOUBLE NOT NULL,
+    below INTEGER NOT NULL,
+    above INTEGER NOT NULL,
+    value DOUBLE NOT NULL
+);
+
+-- Means and SDs over the folds. `candidate` is JSON.
+CREATE TABLE model_tuning (
+    model_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    candidate VARCHAR NOT NULL,
+    log_loss DOUBLE,
+    log_loss_sd DOUBLE,
+    auc DOUBLE,
+    auc_sd DOUBLE,
+    accuracy DOUBLE,
+    accuracy_sd DOUBLE,
+    kappa DOUBLE,
+    kappa_sd DOUBLE,
+    chosen BOOLEAN NOT NULL
+);
+
+-- `role` is train or test. `shifts` follow the recipe's numeric predictors.
+CREATE TABLE model_cohorts (
+    model_id INTEGER NOT NULL,
+    dataset VARCHAR NOT NULL,
+    revision INTEGER NOT NULL,
+    role VARCHAR NOT NULL,
+    shifts DOUBLE[] NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+-- Every sample of those cohorts. `left_out` says why one was not used. `fingerprint` is a hash of its predictors.
+CREATE TABLE model_samples (
+    model_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    dataset VARCHAR NOT NULL,
+    revision INTEGER NOT NULL,
+    sample_id VARCHAR NOT NULL,
+    patient_id VARCHAR,
+    left_out VARCHAR,
+    fingerprint VARCHAR,
+    observed DOUBLE,
+    fold INTEGER,
+    probability DOUBLE,
+    os_time DOUBLE,
+    os_event DOUBLE,
+    pfs_time DOUBLE,
+    pfs_event DOUBLE
 );

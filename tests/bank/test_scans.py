@@ -141,7 +141,7 @@ def test_every_layout_gives_the_same_histograms(bank, layout):
 def test_a_streamed_file_is_read_as_a_small_one_is_and_kept_as_received(bank, monkeypatch):
     file = text(VOXELS, sep=";", decimal=",")
     controlbank.import_scans(bank, file, "S")
-    for name, size in [("tables._READ_WHOLE", 2000), ("tables._SAMPLE", 1000), ("rows._BLOCK_BYTES", 3000)]:
+    for name, size in [("tables._TOP_BYTES", 1000), ("rows._BLOCK_BYTES", 3000)]:
         monkeypatch.setattr(f"controlbank.readers.imaging.{name}", size)
     monkeypatch.delattr("controlbank.readers.imaging.rows.Table.read")
     again = controlbank.import_scans(bank, file, "S")

@@ -1,21 +1,13 @@
 """What is asked of a reader, and what it finds."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import NDArray
 
 from analysis.arrays import Floats
 
 MAX_VOXELS = 50_000_000
-
-
-class Source(NamedTuple):
-    """A file, under the name that the user knows it by, which may include folders."""
-
-    name: str
-    path: Path
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from controlbank.errors import InputError, QuestionError, name_some
-from controlbank.readers.imaging.found import MAX_VOXELS, Found, ScanChoices, Source
+from controlbank.readers.imaging.found import MAX_VOXELS, Found, ScanChoices
 from controlbank.readers.imaging.names import quantity_in
+from controlbank.readers.sources import NIFTI, Source
 
-SUFFIX = re.compile(r"\.nii(\.gz)?$", re.IGNORECASE)
 _MASK = re.compile(r"(?<![a-z])(masks?|rois?|seg(mentations?)?|labels?)(?![a-z])", re.IGNORECASE)
 _MAP = re.compile(r"(?<![a-z])(adc|maps?|images?|t[12]_?map|ktrans|iauc|suv)(?![a-z])", re.IGNORECASE)
 _SAME_PLACE = 0.01  # Of a voxel.
@@ -61,7 +61,7 @@ def _pair_by_name(sources: Sequence[Source]) -> list[tuple[Source, Source]]:
 
 
 def _scan_name(source: Source) -> str:
-    return re.sub(r"[_/ .-]*[_/][_/ .-]*", "_", _MAP.sub("", _MASK.sub("", SUFFIX.sub("", source.name)))).strip("_ .-")
+    return re.sub(r"[_/ .-]*[_/][_/ .-]*", "_", _MAP.sub("", _MASK.sub("", NIFTI.sub("", source.name)))).strip("_ .-")
 
 
 def _read_pair(image: Source, mask: Source, said: dict[str, str], label: int | None) -> Found:

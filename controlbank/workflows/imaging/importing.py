@@ -1,32 +1,24 @@
 """Bank the scans of one imaging study."""
 
-import hashlib
-import os
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from controlbank.errors import InputError, QuestionError, name_some
-from controlbank.ordering import natural_key
 from controlbank.readers.cells import as_text
 from controlbank.readers.choices import Choices
 from controlbank.readers.controls import evident_controls
 from controlbank.readers.imaging import nifti
-from controlbank.readers.imaging.found import MAX_VOXELS, Contents, ScanChoices, Source
+from controlbank.readers.imaging.found import MAX_VOXELS, Contents, ScanChoices
 from controlbank.readers.imaging.names import is_control_group
 from controlbank.readers.imaging.tables import read_table
-from controlbank.readers.uploads import File, Upload, is_data_file, is_hidden
+from controlbank.readers.sources import NIFTI, Source, gather_sources
+from controlbank.readers.uploads import File
 from controlbank.workflows.imaging.drafts import Draft, make_draft
 from controlbank.workflows.imaging.studies import with_details
-from registry import audit, scans
+from registry import audit, scans, uploads
 from registry.bank import Bank
 from registry.scans import ImagingStudy
-
-MAX_GIGABYTES = 2
-_PART = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -63,10 +55,9 @@ def import_scans(
         raise InputError("Give the study an id.")
     general = Choices(decimal=decimal, encoding=encoding)
     choices = ScanChoices(quantity=as_text(quantity) or None, label=label, decimal=decimal, encoding=general.encoding)
-    with tempfile.TemporaryDirectory() as folder:
-        sources = _gather(files, Path(folder))
+    with gather_sources(files) as sources:
         draft = make_draft(_read(sources, choices), choices.quantity, mixed_units, incomplete)
-        hashes = {_hash(source): source for source in sources}
+        hashes = {source.sha256(): source for source in sources}
         with bank.read() if dry_run else bank.write() as session:
             banked = scans.list_studies(session)
             current = banked.get(study_id)
@@ -80,7 +71,7 @@ def import_scans(
                 if study.data_revision == study.revision:
                     scans.add_scans(session, study, draft.scans)
                     for sha256, source in hashes.items():
-                        scans.add_upload(session, sha256, source.name, _parts(source))
+                        uploads.add_upload(session, sha256, source.name, source.parts())
                 scans.add_revision(session, study)
                 names = name_some([source.name for source in sources], 3)
                 detail = f"Imaging revision {study.revision}: {study.tumours} tumours, from {names}"
@@ -89,7 +80,7 @@ def import_scans(
 
 
 def _read(sources: Sequence[Source], choices: ScanChoices) -> Contents:
-    images = [source for source in sources if nifti.SUFFIX.search(source.name)]
+    images = [source for source in sources if NIFTI.search(source.name)]
     contents = sum((read_table(source, choices) for source in sources if source not in images), Contents())
     contents.scans += nifti.read_images(images, [row for row in contents.listed if "map" in row], choices)
     if sum(len(scan.values) for scan in contents.scans) > MAX_VOXELS:
@@ -139,52 +130,3 @@ def _with_controls(study: ImagingStudy) -> ImagingStudy:
     if not controls and len(study.groups) > 1:
         raise QuestionError("Which group are the controls?", "control", dict.fromkeys(study.groups[:20], "that group"))
     return replace(study, control_groups=controls)
-
-
-def _gather(files: File | Iterable[File], scratch: Path) -> list[Source]:
-    """Each file under the part of its path that sets it apart, as folders may name its group, tumour and time."""
-    found: dict[Path, PurePosixPath] = {}
-    for number, file in enumerate([files] if isinstance(files, str | os.PathLike | Upload) else files):
-        if isinstance(file, Upload):
-            suffix = nifti.SUFFIX.search(file.name)
-            (path := scratch / f"{number}{suffix[0].lower() if suffix else ''}").write_bytes(file.content)
-            found[path] = PurePosixPath("/", file.name)
-        else:
-            found |= {path: PurePosixPath(path.as_posix()) for path in _expand(Path(file))}
-    if not found:
-        raise InputError("Name at least one file to import.")
-    root = os.path.commonpath([name.parent for name in found.values()])
-    sources = [Source(as_text(name.relative_to(root)), path) for path, name in found.items()]
-    for source in sources:
-        if source.path.stat().st_size > MAX_GIGABYTES * 10**9:
-            raise InputError(f"{source.name} is over the limit of {MAX_GIGABYTES} GB.")
-    return sorted(sources, key=lambda source: natural_key(source.name))
-
-
-def _expand(path: Path) -> list[Path]:
-    if path.is_file() and os.access(path, os.R_OK):
-        return [path.absolute()]
-    if not path.is_dir():
-        raise InputError(f"{path} is no file that can be read.")
-    inside = [
-        file.absolute()
-        for file in path.rglob("*")
-        if file.is_file() and is_scan_file(file.relative_to(path).as_posix())
-    ]
-    if not inside:
-        raise InputError(f"The folder {path} has no tables or NIfTI files.")
-    return inside
-
-
-def is_scan_file(name: str) -> bool:
-    return is_data_file(name) or bool(nifti.SUFFIX.search(name) and not is_hidden(name))
-
-
-def _parts(source: Source) -> Iterator[bytes]:
-    with source.path.open("rb") as file:
-        yield from iter(partial(file.read, _PART), b"")
-
-
-def _hash(source: Source) -> str:
-    with source.path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -17,7 +17,7 @@ from controlbank.readers.cells import as_text
 from controlbank.workflows.details import as_list, as_model
 from controlbank.workflows.imaging.drafts import ADC, as_voxels
 from controlbank.workflows.studies import require_reason
-from registry import audit, scans
+from registry import audit, scans, uploads
 from registry.bank import Bank
 from registry.scans import ImagingStudy, Scan
 from registry.session import Session
@@ -121,7 +121,7 @@ def open_imaging_study(bank: Bank, study_id: str) -> ScanSet:
 
 def read_original_files(bank: Bank, study: ImagingStudy) -> dict[str, bytes]:
     with bank.read() as session:
-        return dict(scans.read_uploads(session, study))
+        return dict(uploads.read_uploads(session, study.uploads))
 
 
 def edit_imaging_study(bank: Bank, study_id: str, *, reason: str, **details: Any) -> ImagingStudy:

@@ -1,0 +1,75 @@
+"""One trained predictor, or the job that is training it."""
+
+import streamlit as st
+
+import controlbank
+from controlbank.figures.predictors import SECTIONS
+from controlbank.reports import model_words as words
+from controlbank.widgets.display import (
+    choose_image_format,
+    result_buttons,
+    show_exhibits,
+    show_facts,
+    show_findings,
+    show_table,
+)
+from controlbank.widgets.frame import current_bank, done, number_in_url, showing_errors
+from controlbank.widgets.jobs import await_job
+from controlbank.widgets.questions import asking
+from controlbank.widgets.text import escape
+
+bank, model_id = current_bank(), number_in_url("id")
+if model_id is None:
+    if (job_id := number_in_url("job")) is None:
+        st.switch_page("pages/predictors.py")
+    heading = st.empty()
+    heading.title("Training the model", anchor=False)
+    job = await_job(job_id)
+    if job.result_id is None or job.kind != "training":
+        heading.title("No model", anchor=False)
+        st.page_link("pages/predictors.py", label="Back to the settings", icon=":material/arrow_back:")
+        st.stop()
+    heading.empty()
+    st.query_params.from_dict({"id": str(model_id := job.result_id)})
+model = controlbank.open_model(bank, model_id)
+
+st.title(words.title(model), anchor=False)
+st.caption(escape(f"Trained by {model.record.created_by} on {model.record.created_at:%Y-%m-%d %H:%M} UTC."))
+show_findings(words.findings(model), words.cautions(model))
+with st.container(horizontal=True, vertical_alignment="center"):
+    result_buttons(lambda: controlbank.render_model_report(model), lambda: model.tables, f"model-{model_id}")
+    choose_image_format()
+
+*tabs, settings, more = st.tabs(
+    [*SECTIONS, "Settings", "Test another cohort"], key="tab", on_change="rerun", bind="query-params"
+)
+for tab, (exhibits, tables) in zip(tabs, SECTIONS.values(), strict=True):
+    if tab.open:
+        with tab:
+            show_exhibits(shown := exhibits(model))
+            for name in tables:
+                show_table(name, model.tables[name])
+            if not (shown or tables):
+                st.info("No test cohort has survival times.")
+if settings.open:
+    with settings:
+        show_facts(words.describe_settings(model))
+        for name in ("scaling", "folds"):
+            show_table(name, model.tables[name])
+if more.open:
+    with more, showing_errors():
+        others = (
+            controlbank.list_cohorts(bank)
+            .query("~retired")
+            .merge(model.cohorts[["dataset", "revision"]], "left", indicator=True)
+        )
+        others = others[(others["_merge"] == "left_only") & ~others["dataset"].isin(list(model.revisions("train")))]
+        chosen = st.multiselect("Cohorts that it has not seen", others["dataset"], width=480)
+        if st.button("Test it", disabled=not chosen):
+            st.session_state["to score"] = chosen
+        if (
+            chosen
+            and st.session_state.get("to score") == chosen
+            and asking(lambda **answers: controlbank.score_cohorts(bank, model.id, chosen, **answers), {}, str(chosen))
+        ):
+            done(f"Tested on {', '.join(st.session_state.pop('to score'))}.")
