@@ -74,7 +74,10 @@ def verdicts(controls: int, count: int) -> pd.DataFrame:
         analyses = {True: controlbank.classify(bank, name, history=past)}
         analyses[False] = controlbank.classify(bank, name, history="none")
         if name == "N0":
-            plan = controlbank.plan_study(bank, analyses[True].id, days=DAYS, controls=controls, **DESIGN)
+            # With one seed, every plan would share the same simulation error.
+            plan = controlbank.plan_study(
+                bank, analyses[True].id, days=DAYS, controls=controls, seed=len(found), **DESIGN
+            )
             planned = plan.proposed.set_index("with_bank")["power"]
         found += [
             (with_bank, controls, analysis.efficacy["effective"].any(), planned[with_bank])

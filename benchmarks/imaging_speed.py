@@ -3,8 +3,6 @@
 python -m benchmarks.imaging_speed
 """
 
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -20,7 +18,7 @@ from analysis.arrays import Floats
 from analysis.imaging.em import Model, fit
 from analysis.imaging.response import Response
 from benchmarks.imaging_calibration import histograms, simulate
-from benchmarks.measure import peak_memory, require, seconds
+from benchmarks.measure import require, run_command, seconds
 from tests import reference
 from tests.app import browser
 
@@ -29,23 +27,14 @@ NEAR_ENOUGH, STEPS, MOST_STEPS = 1.0, 250, 100_000  # In deviance, and in NMF's 
 _seeds = count(1)
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """Its seconds and its peak megabytes."""
-    peaks, start = [], time.perf_counter()
-    line = [sys.executable, "-m", "controlbank", "imaging", *map(str, arguments)]
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL) as process, peak_memory(process.pid, peaks):
-        assert process.wait() == 0
-    return time.perf_counter() - start, peaks[0]
-
-
 def time_study(folder: Path, options: dict[str, int]) -> dict[str, float]:
     reference.adc_simulator().write_csv(simulate("hct116", "clean", 0, **options), folder / "study")
     bank, times = controlbank.open_bank(folder / "bank.duckdb"), {}
-    times["import"], times["import MB"] = command(
-        "import", folder / "study_voxels.csv", "--study=S", f"--bank={bank.path}"
+    times["import"], times["import MB"] = run_command(
+        "imaging", "import", folder / "study_voxels.csv", "--study=S", f"--bank={bank.path}"
     )
-    times["command line"], times["analysis MB"] = command(
-        "analyse", "S", f"--bank={bank.path}", f"--out={folder / 'out'}"
+    times["command line"], times["analysis MB"] = run_command(
+        "imaging", "analyse", "S", f"--bank={bank.path}", f"--out={folder / 'out'}"
     )
     times["API"] = median(seconds(lambda: controlbank.analyse_imaging(bank, "S", seed=next(_seeds))) for _ in range(3))
     with browser.serve(bank.path) as (address, _), browser.open_page() as page:

@@ -1,5 +1,7 @@
 """Time and memory, as every benchmark takes them."""
 
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -30,6 +32,15 @@ def peak_memory(pid: int, peaks: list[float]) -> Iterator[None]:
     yield
     stop.set()
     peaks.append(peak / 1e6)
+
+
+def run_command(*arguments: object) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a `controlbank` command."""
+    peaks: list[float] = []
+    start, line = time.perf_counter(), [sys.executable, "-m", "controlbank", *map(str, arguments)]
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL) as process, peak_memory(process.pid, peaks):
+        assert process.wait() == 0
+    return time.perf_counter() - start, peaks[0]
 
 
 def require(targets: Mapping[str, bool]) -> None:

@@ -94,9 +94,9 @@ OUTCOME_LABELS = {
 SCALINGS = {"training": "As the training samples", "own": "Each by its own samples", "none": "Scale nothing"}
 TUNINGS = {"log-loss": "Log loss", "auc": "AUC", "accuracy": "Accuracy at 0.5, as caret"}
 TRAINING_HELP = {
-    "predictors": "Those that all of the chosen cohorts have. With none chosen, every numeric one that is complete in training.",
-    "scaling": "Each training cohort is z-scored by its own samples. A test cohort takes the mean and SD of the training "
-    "samples together, or its own, which removes a batch effect.",
+    "predictors": "With none chosen, every numeric one that is complete and varies in the training cohorts.",
+    "scaling": "Each training cohort is z-scored by its own samples. A test cohort takes the mean and SD of the "
+    "training samples together, or its own, which removes a batch effect.",
     "tune": "What cross-validation optimises. Accuracy favours the commoner class, and is for matching caret.",
 }
 

@@ -64,7 +64,7 @@ if more.open:
             .merge(model.cohorts[["dataset", "revision"]], "left", indicator=True)
         )
         others = others[(others["_merge"] == "left_only") & ~others["dataset"].isin(list(model.revisions("train")))]
-        chosen = st.multiselect("Cohorts that it has not seen", others["dataset"], width=480)
+        chosen: list[str] = st.multiselect("Cohorts that it has not seen", others["dataset"].tolist(), width=480)
         if st.button("Test it", disabled=not chosen):
             st.session_state["to score"] = chosen
         if (

@@ -47,7 +47,8 @@ def count_samples(session: Session) -> pd.DataFrame:
     return session.frame(
         """
         SELECT dataset, count(*) AS samples, count_if(is_pre)::INTEGER AS pre_treatment,
-               count(response) FILTER (is_pre) AS with_response, count(*) FILTER (is_pre AND response = 1) AS responders,
+               count(response) FILTER (is_pre) AS with_response,
+               count(*) FILTER (is_pre AND response = 1) AS responders,
                any_value(len(numeric_columns) + len(categorical_columns)) AS predictors,
                any_value(revision) AS revision, any_value(simulated) AS simulated, any_value(retired) AS retired
         FROM cohorts JOIN cohort_samples USING (dataset, data_revision) GROUP BY dataset ORDER BY dataset
@@ -80,7 +81,8 @@ def read_samples(
     table = session.arrow(
         """
         SELECT * EXCLUDE (data_revision, position)
-               REPLACE (list_select(numbers, $3::INTEGER[]) AS numbers, list_select(categories, $4::INTEGER[]) AS categories)
+               REPLACE (list_select(numbers, $3::INTEGER[]) AS numbers,
+                        list_select(categories, $4::INTEGER[]) AS categories)
         FROM cohort_samples WHERE dataset = $1 AND data_revision = $2
         """,
         cohort.dataset,

@@ -76,7 +76,8 @@ def list_models(session: Session) -> pd.DataFrame:
         )
         SELECT id, settings ->> 'method' AS method, settings ->> 'outcome' AS outcome,
                json_array_length(settings, 'predictors')::INTEGER AS predictors,
-               (summary ->> 'nested_auc')::DOUBLE AS nested_auc, trained_on, tested_on, simulated, created_at, created_by
+               (summary ->> 'nested_auc')::DOUBLE AS nested_auc,
+               trained_on, tested_on, simulated, created_at, created_by
         FROM models JOIN used USING (id) ORDER BY id DESC
         """
     )

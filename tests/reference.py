@@ -14,6 +14,7 @@ from controlbank import Upload
 
 FOLDER = Path(os.environ.get("CONTROLBANK_REFERENCE") or Path(__file__).parents[2] / "shared")
 VOLUMES, LAYOUTS, EXPECTED = (FOLDER / "data" / name for name in ("volumes", "layouts", "expected"))
+COHORTS = FOLDER / "data" / "cohorts" / "iatlas.csv"
 EXAMPLE = VOLUMES / "inspectumours_example.csv"
 EXAMPLE_STUDIES = ["Study 1", "Study 2", "Study 3"]
 MAEVE_CONTROLS = ["gdc0084_00_temo_00", "veh", "dose_0.0"]

@@ -14,6 +14,7 @@ import controlbank
 from controlbank.cli import main
 from controlbank.workflows.demo import example_file
 from controlbank.workflows.imaging import demo as imaging_demo
+from controlbank.workflows.predictors import demo as cohort_demo
 
 ROOT = Path(__file__).parents[1]
 MANUAL = (ROOT / "docs" / "cli-and-api.md").read_text(encoding="utf-8")
@@ -30,6 +31,7 @@ def test_the_documented_commands_run(page, bank, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "week12.csv").write_bytes(example_file().content)
     (tmp_path / "voxels.csv").write_bytes(imaging_demo.example_file().content)
+    (tmp_path / "cohorts.csv").write_bytes(cohort_demo.example_file().content)
     for line in re.findall(r"^controlbank (.*)", (ROOT / page).read_text(encoding="utf-8"), re.MULTILINE):
         result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
         assert result.exit_code == 0, result.output

@@ -44,7 +44,7 @@ def _dealt(samples: Samples, y: Floats, settings: TrainingSettings, count: int) 
         strata.groupby(patient)
         .first()
         .sample(frac=1, random_state=settings.seed)
-        .sort_values(list(strata), kind="stable")
+        .sort_values(strata.columns.tolist(), kind="stable")
     )
     return np.argsort(order.index)[patient] % count
 

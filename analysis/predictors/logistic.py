@@ -39,7 +39,7 @@ def check_estimable(x: Floats, y: Floats, terms: Sequence[str]) -> None:
     design = _with_ones(_standardised(x))
 
     def named(direction: Floats) -> str:
-        return ", ".join([terms[place] for place in np.flatnonzero(np.abs(direction[1:]) > 1e-6)][:6])
+        return ", ".join([terms[place] for place in np.flatnonzero(np.abs(direction[1:]) > 1e-6).tolist()][:6])
 
     for direction in null_space(design.T @ design, 1e-12).T[:1]:
         raise AnalysisError(f"These predictors are collinear, each given by the others: {named(direction)}. {advice}")

@@ -1,7 +1,7 @@
 """Trained models, as plain numbers that need no library to predict from."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,18 +41,6 @@ class Fitted:
             moving = moving[column[at[moving]] >= 0]
         leaves = value[at].reshape(len(x), len(roots))
         return expit(leaves.sum(axis=1)) if self.is_boosted else leaves.mean(axis=1)
-
-
-class Method(Protocol):
-    """A module of `analysis.predictors`."""
-
-    def candidates(self, x: Floats, y: Floats, *, as_caret: bool) -> list[Candidate]:
-        """The settings to try, from the simplest model on."""
-
-    def predict_each(self, x: Floats, y: Floats, new: Floats, candidates: list[Candidate], seed: int) -> Floats:
-        """(new sample, candidate)."""
-
-    def fit(self, x: Floats, y: Floats, candidate: Candidate, seed: int) -> Fitted: ...
 
 
 def linear(coefficients: Floats, x: Floats, **others: Floats) -> Fitted:

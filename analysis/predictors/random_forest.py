@@ -93,7 +93,7 @@ def _best_split(
     for word in range(len(marks)):
         bits, marks[word] = marks[word], 0
         while bits:
-            rank = 64 * word + np.int64(trailing_zeros(bits))
+            rank = 64 * word + int(np.int64(trailing_zeros(bits)))
             bits &= bits - np.uint64(1)
             if left and values[rank] > values[previous]:
                 score = (left_hits**2 * (total - left) + (positive - left_hits) ** 2 * left) / (left * (total - left))

@@ -15,7 +15,7 @@ _MOST_LEVELS = 30
 
 @dataclass(frozen=True)
 class Samples:
-    """`about` has each one's dataset, sample_id, patient_id and outcomes. `numbers` has a column for each of `names`."""
+    """`about` has their dataset, sample_id, patient_id and outcomes. `numbers` has a column for each of `names`."""
 
     about: pd.DataFrame
     names: list[str]

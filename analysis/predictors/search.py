@@ -13,10 +13,11 @@ import pandas as pd
 
 from analysis.arrays import Floats, Integers
 from analysis.predictors.metrics import area_under_roc, kappa
-from analysis.predictors.models import Candidate, Fitted, Method
+from analysis.predictors.models import Candidate, Fitted
 from analysis.predictors.settings import TrainingSettings
 from analysis.progress import Progress, silent
 
+# Each has `candidates`, from the simplest model on; `predict_each`, as (new sample, candidate); and `fit`.
 _MODULES = {
     "logistic": "logistic",
     "elastic-net": "elastic_net",
@@ -49,9 +50,9 @@ class Search:
         progress: Progress = silent,
     ) -> None:
         self._x, self._y, self._folds, self._settings, self._progress = x, y, folds, settings, progress
-        self._method: Method = import_module(f"analysis.predictors.{_MODULES[settings.method]}")
+        self._method: Any = import_module(f"analysis.predictors.{_MODULES[settings.method]}")
         if settings.method == "logistic":
-            self._method.check_estimable(x, y, terms)  # type: ignore[attr-defined]
+            self._method.check_estimable(x, y, terms)
         self._candidates = self._method.candidates(x, y, as_caret=settings.tune == "accuracy")
         self._each = range(folds.max() + 1)
         # With the classes' shares for a threshold, the rarer one is not simply never predicted.

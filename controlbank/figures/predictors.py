@@ -100,7 +100,9 @@ def _performance(model: Model) -> list[Exhibit]:
     }
     diagonal, unit = line([0, 1], [0, 1], "", GREY, dash="dot"), {"range": [-0.03, 1.03], "tickvals": [0, 0.5, 1]}
     curves = {
-        name: [diagonal, line(*metrics.roc_curve(*known[name]).to_numpy().T, "", BLUE)] for name in table["dataset"]
+        name: [diagonal, line(roc["false_positives"], roc["sensitivity"], "", BLUE)]
+        for name in table["dataset"]
+        for roc in [metrics.roc_curve(*known[name])]
     }
     if curves:
         drawn = panels(curves, axis("1 − specificity", **unit), axis("Sensitivity", **unit))
@@ -185,7 +187,7 @@ def _predictors(model: Model) -> list[Exhibit]:
         24,
     )
     captions = {
-        "coefficient": "The change in log odds for each unit of the predictor as scaled, or against its first category.",
+        "coefficient": "The change in log odds for a unit of the predictor as scaled, or against its first category.",
         "importance": "How much the splits on each improved the trees, where the greatest is 100.",
     }
     exhibits = [Exhibit(f"{column.capitalize()}s", f"{captions[column]} Up to {_MOST_TERMS} are shown.", drawn)]

@@ -48,8 +48,8 @@ def cautions(model: Model) -> list[str]:
         f"Cohort {name_some(model.changed)} has changed since.": model.changed,
         f"The cohorts are of different tumour types: {name_some(model.tumour_types)}.": model.tumour_types[1:],
         "No predictor was kept, so every sample has the same probability.": not model.terms["importance"].any(),
-        f"In {name_some(shifted['dataset'].unique().tolist())}, a main predictor is over {_LARGE_SHIFT:g} SD from its training "
-        "mean. If that is a batch effect, scale each cohort by its own samples.": len(shifted)
+        f"In {name_some(shifted['dataset'].unique().tolist())}, a main predictor is over {_LARGE_SHIFT:g} SD "
+        "from its training mean. If that is a batch effect, scale each cohort by itself.": len(shifted)
         and model.settings.scaling != "own",
     }
     return [note for note, applies in notes.items() if applies] + model.record.notes

@@ -53,8 +53,8 @@ def ask_settings(arms: list[str], key: str) -> dict[str, Any]:
 def report_buttons(readout: Readout, stem: str) -> None:
     result_buttons(lambda: controlbank.render_report(readout), lambda: all_tables(readout), stem)
     st.download_button(
-        "Bundle", partial(to_bundle, current_bank(), readout), f"{stem}.zip", on_click="ignore", icon=":material/download:",
-        help="Inputs, settings and draws, for `controlbank rerun`.",
+        "Bundle", partial(to_bundle, current_bank(), readout), f"{stem}.zip", on_click="ignore",
+        icon=":material/download:", help="Inputs, settings and draws, for `controlbank rerun`.",
     )  # fmt: skip
 
 

@@ -335,3 +335,33 @@ def test_from_scans_to_an_imaging_report_by_way_of_an_atypical_control(page, ban
     assert controlbank.open_imaging_study(bank, "2*3*4").study.excluded == []
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator(".js-plotly-plot")).to_have_count(8)
+
+
+def test_from_cohorts_to_two_models_and_a_cohort_that_came_later(page, bank, rng, tmp_path):
+    table = pd.concat(simulate_cohort(rng, name, 90) for name in ["2*3*4", "<b>x</b>", "=1+1"]).replace({"pre": "T1"})
+    with serve(bank.path) as (address, _):
+        visit(page, f"{address}/predictors?tab=Import")
+        send_files(page, upload(table))
+        page.get_by_text("T1: that one").click()
+        expect(page.get_by_text("2*3*4: new (90 samples)")).to_be_visible()
+        settle(page)
+        click(page, "Import")
+        for number, method in enumerate(["Logistic regression", "Random forest"], start=1):
+            visit(page, f"{address}/predictors")
+            fill(page, "Method", method)
+            page.get_by_role("button", name="Train the model").click()
+            expect(page.get_by_role("heading", level=1)).to_have_text(f"Model {number}: {method}", timeout=PATIENCE_MS)
+        expect(page.get_by_text("samples of 2*3*4, <b>x</b>.")).to_be_visible()
+        controlbank.import_cohorts(bank, upload(simulate_cohort(rng, "Later", 40)))
+        for tab in ["Survival", "Predictors", "Tuning", "Samples", "Settings", "Test another cohort"]:
+            click(page, tab, "tab")
+        fill(page, "Cohorts that it has not seen", "Later")
+        page.keyboard.press("Escape")
+        click(page, "Test it")
+        expect(page.get_by_text("In Later, with")).to_be_visible()
+        (tmp_path / "report.html").write_bytes(download(page, "Download the report").read_bytes())
+        for tab in ["Cohorts", "Models"]:
+            visit(page, f"{address}/predictors?tab={tab}")
+        expect(page.locator(".js-plotly-plot")).to_contain_text("=1+1")
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator(".js-plotly-plot")).to_have_count(11)

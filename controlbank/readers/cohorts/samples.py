@@ -59,7 +59,8 @@ def read_samples(
         for h in headings
         if h not in mapping.values() and h not in kept_out and field_of(h) not in ("sample", "patient")
     ]
-    numbers, names, categories = np.empty((len(about), len(others)), order="F"), [], {}
+    numbers, categories = np.empty((len(about), len(others)), order="F"), {}
+    names: list[str] = []
     for heading in others:
         values = None if heading in categorical else _as_numbers(table, heading)
         words = table.words(heading) if values is None else []

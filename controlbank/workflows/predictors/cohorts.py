@@ -54,8 +54,8 @@ def import_cohorts(
 ) -> CohortImport:
     """Import a table with a row for each sample: all of its cohorts, or none.
 
-    `columns` gives a field its heading, or none. `cohort` names the samples if no column does. `pre` are the time points
-    before treatment. `categorical` and `outcomes` are further columns to be taken as such.
+    `columns` gives a field its heading, or none. `cohort` names the samples if no column does. `pre` are the
+    time points before treatment. `categorical` and `outcomes` are further columns to be taken as such.
     """
     general, columns = Choices(decimal=decimal, encoding=encoding), columns or {}
     with gather_sources(file) as sources:
@@ -168,7 +168,7 @@ def load_samples(session: Session, chosen: Sequence[Cohort], predictors: Sequenc
 
 
 def _with_values(samples: Samples) -> Samples:
-    has_values = ~np.isnan(samples.numbers).all(axis=0)
+    has_values = np.asarray(~np.isnan(samples.numbers).all(axis=0))
     names = [name for name, has in zip(samples.names, has_values, strict=True) if has]
     numbers = np.compress(has_values, samples.numbers, axis=1, out=np.empty((len(samples.about), len(names))))
     return Samples(samples.about, names, numbers, samples.categories.dropna(axis=1, how="all"))

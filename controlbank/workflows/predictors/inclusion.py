@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ def include(samples: Samples, outcome: str, *, is_training: bool) -> Inclusion:
     """A test cohort in which no outcome is known is scored all the same."""
     about, names = samples.about, np.array([*samples.names, *samples.categories])
     lacks = np.hstack([np.isnan(samples.numbers), samples.categories.isna().to_numpy(bool)])
-    is_unknown = about[outcome].isna() & (is_training or about[outcome].notna().any())
+    is_unknown = about[outcome].isna() & (is_training or bool(about[outcome].count()))
     reasons = np.select(
         [~about["is_pre"], is_unknown, lacks.any(axis=1)],
         [NOT_PRE, NO_OUTCOME, INCOMPLETE + names[lacks.argmax(axis=1)]],
@@ -44,7 +45,7 @@ def include(samples: Samples, outcome: str, *, is_training: bool) -> Inclusion:
     table = about[_KEPT].assign(
         observed=about[outcome],
         left_out=pd.Series(reasons).replace("", None),
-        fingerprint=list(map(_fingerprint, samples.numbers)),
+        fingerprint=pd.array([_fingerprint(row) for row in samples.numbers], "str"),
     )
     for dataset, its in table.groupby("dataset"):
         if its["left_out"].notna().all():
@@ -76,7 +77,7 @@ def check_apart(training: pd.DataFrame, test: pd.DataFrame, shared_ids: str | No
 def count_samples(table: pd.DataFrame) -> pd.DataFrame:
     """For each cohort, how many samples pass each rule in turn."""
     reason, is_used = table["left_out"].fillna(""), table["left_out"].isna()
-    passes = {
+    passes: dict[str, Any] = {
         "total": True,
         "pre_treatment": reason != NOT_PRE,
         "with_response": (reason != NOT_PRE) & table["observed"].notna(),

@@ -127,7 +127,11 @@ class Model:
     def shifts(self) -> pd.DataFrame:
         """Each cohort's mean of each numeric predictor, in SDs from that of the training samples."""
         table = pd.DataFrame(np.stack(self.cohorts["shifts"].tolist()).T, pd.Index(self.recipe.names, name="predictor"))
-        return table.set_axis(pd.Index(self.cohorts["dataset"]), axis=1).stack().rename("shift").reset_index()
+        return (
+            table.set_axis(pd.Index(self.cohorts["dataset"]), axis=1)
+            .melt(ignore_index=False, value_name="shift")
+            .reset_index()
+        )
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:

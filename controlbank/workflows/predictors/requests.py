@@ -151,9 +151,8 @@ def _as_settings(predictors: list[str], options: dict[str, Any]) -> TrainingSett
         rest.keys() - {field.name for field in fields(TrainingSettings)} | rest.keys() & {"transforms"}
     ):
         raise InputError(f"Training has no setting “{unknown[0]}”.")
-    return TrainingSettings(
-        **rest | {"balance": as_list(rest.get("balance", ()))}, predictors=predictors, transforms=transforms
-    )
+    rest["balance"] = as_list(rest.get("balance", ()))
+    return TrainingSettings(**rest, predictors=predictors, transforms=transforms)
 
 
 def _usable(session: Session, train: list[Cohort], options: dict[str, Any]) -> list[str]:
@@ -167,7 +166,7 @@ def _usable(session: Session, train: list[Cohort], options: dict[str, Any]) -> l
         raise InputError(f"No training sample is from before treatment and has a {outcome.replace('_', ' ')}.")
     constant, is_complete = (
         set(constant_predictors(samples, within_cohorts=True)),
-        ~np.isnan(samples.numbers).any(axis=0),
+        np.asarray(~np.isnan(samples.numbers).any(axis=0)),
     )
     return [name for name, it_is in zip(samples.names, is_complete, strict=True) if it_is and name not in constant]
 
