@@ -17,7 +17,7 @@ import pandas as pd
 
 import controlbank
 from benchmarks.measure import require, seconds
-from controlbank.reports.tables import to_xlsx
+from controlbank.reports.spreadsheets import to_xlsx
 from tests import reference
 from tests.app import browser
 

@@ -162,6 +162,8 @@ def _survival(model: Model) -> list[Exhibit]:
             if pd.isna(p)
             else f"Log-rank p = {p:.2g}. The numbers at risk are beneath."
         )
+        if pd.notna(p) and (exact := tests[f"{SURVIVALS[kind]}exact_p"][dataset]) != p:
+            caption += f" With so few samples, trust the exact p: {exact:.2g}."
         exhibits.append(
             Exhibit(
                 f"{_SURVIVAL_TITLES[kind]}: {dataset}", caption, arms.survival_curves(steps, "Time, as in the file")

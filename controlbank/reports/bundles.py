@@ -22,7 +22,7 @@ from controlbank.errors import InputError
 from controlbank.reports.files import all_tables, to_json, to_zip, write_files
 from controlbank.reports.html import render_report
 from controlbank.reports.netcdf import from_netcdf, to_netcdf
-from controlbank.reports.tables import to_csv
+from controlbank.reports.spreadsheets import to_csv
 from controlbank.workflows import classification
 from controlbank.workflows.analyses import Analysis
 from controlbank.workflows.fits import add_posterior, read_posterior, software_versions

@@ -14,7 +14,7 @@ import pandas as pd
 from controlbank.errors import InputError
 from controlbank.reports.html import render_imaging_report, render_model_report, render_report
 from controlbank.reports.prism import prism_tables
-from controlbank.reports.tables import to_csv, to_xlsx
+from controlbank.reports.spreadsheets import to_csv, to_xlsx
 from controlbank.workflows.analyses import Analysis
 from controlbank.workflows.imaging.analyses import ImagingAnalysis
 from controlbank.workflows.predictors.models import Model

@@ -1,11 +1,8 @@
-"""How tables read to people, and how they are saved for spreadsheets."""
+"""How tables read to people: their titles, labels and digits."""
 
-import io
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from analysis.classes import CLASSES
@@ -108,11 +105,13 @@ _LABELS = {
     "n": "n",
     **{name: name.upper() for name in ("auc", "tp", "fp", "fn", "tn", "ppv", "npv", "f1", "se", "recist")},
     **{f"{kind}_{part}": f"{kind.upper()} {part}" for kind in ("os", "pfs") for part in ("time", "event")},
-    **{f"{name}_sd": f"SD of {name.replace('_', ' ')}" for name in ("log_loss", "auc", "accuracy", "kappa")},
+    **{f"{name}_sd": f"SD of {name.replace('_', ' ')}" for name in ("log_loss", "accuracy", "kappa")},
     "dataset": "Cohort",
     "sample_id": "Sample",
     "nested_auc": "Nested AUC",
     "pfs_logrank_p": "PFS log-rank p",
+    "pfs_exact_p": "PFS exact p",
+    "auc_sd": "SD of AUC",
     "mcnemar_p": "McNemar p",
     "with_response": "With an outcome",
     "tumour_id": "Tumour",
@@ -147,8 +146,6 @@ _NUMBER_FORMATS = {
     **dict.fromkeys(["level_p", "slope_p", "power", "false_positives"], "%.3f"),
     **{f"{name}{part}": "%.3f" for name in ("false_rate", "coverage") for part in ("", "_lower", "_upper")},
     **{f"{name}{part}": "%.4f" for name in ("level", "slope") for part in ("", "_expected", "_lower", "_upper")},
-}
-_NUMBER_FORMATS |= {
     **dict.fromkeys(["p", "p_adjusted", "logrank_p", "exact_p"], "%.2g"),
     **dict.fromkeys(["mean_volume", "median_best_response", "median_best_average_response", "area"], "%.0f"),
     **dict.fromkeys(["expected_events", "delay", "mean_nadir", "worst_nadir", "weight_nadir", "event_day"], "%.1f"),
@@ -161,9 +158,7 @@ _NUMBER_FORMATS |= {
     ),
     **dict.fromkeys(["responding_fraction", "fraction_bound", "uncalibrated_fraction", "uncalibrated_error"], "%.2f"),
     **dict.fromkeys(["t", "chi_square", "uncalibrated_z", "deviance", "needed", "deviance_gain"], "%.1f"),
-}
-_NUMBER_FORMATS |= {
-    **dict.fromkeys(["pfs_logrank_p", "accuracy_p", "mcnemar_p"], "%.2g"),
+    **dict.fromkeys(["pfs_logrank_p", "pfs_exact_p", "accuracy_p", "mcnemar_p"], "%.2g"),
     **dict.fromkeys(["alpha", "lambda", "coefficient", "se", "importance"], "%.3g"),
     **dict.fromkeys(["nested_auc", "brier", "sensitivity", "specificity", "ppv", "npv", "precision", "f1"], "%.2f"),
     **dict.fromkeys(
@@ -191,9 +186,6 @@ _SAID_ELSEWHERE = [
 ]
 _ONLY_IF_USED = ("tumour", "mark", "fate", "unit", "given_with", "excluded_for")
 _UNBROKEN_TO = "\u00a0to\u00a0"
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
-_INFINITE = (math.inf, -math.inf)  # A workbook has no such number.
-_WORKSHEET_ROWS = 1_048_575
 
 
 def label(column: str) -> str:
@@ -235,45 +227,3 @@ def with_bounds(estimate: Sequence[float], style: str, unit: str = "", lead: str
 def number_formats() -> dict[str, str]:
     """A printf format by label, for the columns whose every digit is not worth showing."""
     return {label(column): number_format for column, number_format in _NUMBER_FORMATS.items()}
-
-
-def to_csv(table: pd.DataFrame, *, for_spreadsheet: bool = False, separator: str = ",") -> bytes:
-    """Exact text for programs. For a spreadsheet, text that would run as a formula gets a leading '."""
-    # Prism's headings are users' text, and repeat.
-    headings = ["'" * (for_spreadsheet and name.startswith(_STARTS_A_FORMULA)) + name for name in table.columns]
-    table = table.set_axis(range(len(headings)), axis=1)
-    for column in table.select_dtypes(bool):
-        table[column] = table[column].map({True: "true", False: "false"})
-    if for_spreadsheet:
-        for column in table.select_dtypes("str"):
-            table[column] = table[column].mask(table[column].str.startswith(_STARTS_A_FORMULA), "'" + table[column])
-    return table.to_csv(index=False, header=headings, sep=separator, lineterminator="\n").encode(
-        "utf-8-sig" if for_spreadsheet else "utf-8"
-    )
-
-
-def to_xlsx(tables: Mapping[str, pd.DataFrame]) -> bytes:
-    """A sheet for each table, in which text is always text."""
-    import xlsxwriter
-
-    buffer = io.BytesIO()
-    options: dict[str, Any] = {"default_date_format": "yyyy-mm-dd hh:mm", "in_memory": True}
-    with xlsxwriter.Workbook(buffer, options) as book:
-        bold = book.add_format({"bold": True})
-        for name, table in tables.items():
-            for part, start in enumerate(range(0, max(len(table), 1), _WORKSHEET_ROWS), start=1):
-                sheet = book.add_worksheet(name if part == 1 else f"{name} {part}")
-                for place, (heading, column) in enumerate(table[start : start + _WORKSHEET_ROWS].items()):
-                    sheet.write_string(0, place, heading, bold)
-                    _write_column(sheet, place, column)
-                sheet.freeze_panes(1, 0)
-                sheet.set_column(0, len(table.columns) - 1, 18)
-    return buffer.getvalue()
-
-
-def _write_column(sheet: Any, place: int, column: pd.Series) -> None:
-    """Each by its own type: the general writer takes text such as {=1+1} for a formula, and is slower."""
-    writers = {str: sheet.write_string, float: sheet.write_number, int: sheet.write_number}
-    for row, value in zip(np.flatnonzero(column.notna()).tolist(), column.dropna().tolist(), strict=True):
-        cell = str(value) if value in _INFINITE else value
-        writers.get(type(cell), sheet.write)(row + 1, place, cell)

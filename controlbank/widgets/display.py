@@ -9,7 +9,8 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from controlbank.figures.style import CONFIG, Exhibit, Figure
-from controlbank.reports.tables import TITLES, for_reading, number_formats, to_csv, to_xlsx
+from controlbank.reports.spreadsheets import to_csv, to_xlsx
+from controlbank.reports.tables import TITLES, for_reading, number_formats
 from controlbank.widgets.text import escape
 from controlbank.workflows.studies import matching
 

@@ -12,7 +12,7 @@ from controlbank.figures.readouts import Section
 from controlbank.reports.bundles import to_bundle
 from controlbank.reports.files import all_tables
 from controlbank.reports.prism import prism_tables
-from controlbank.reports.tables import to_csv
+from controlbank.reports.spreadsheets import to_csv
 from controlbank.vocabulary import ENDPOINT_HELP
 from controlbank.widgets.display import download_buttons, result_buttons, show_exhibits, show_table
 from controlbank.widgets.frame import current_bank, done, showing_errors

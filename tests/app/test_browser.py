@@ -10,10 +10,13 @@ from playwright.sync_api import expect
 
 import controlbank
 from controlbank.workflows.imaging.demo import simulate_voxels
+from controlbank.workflows.predictors.demo import simulate_cohort
 from tests.app.browser import CHROMIUM, PATIENCE_MS, click, confirm_checks, fill, open_page, serve, settle, visit
 from tests.bank.files import as_csv
 from tests.simulate import RATE, simulate_study, upload
 
+PAGES = "import readout classify studies study analyses analysis drugs models plan imaging"
+PAGES += " imaging-study imaging-analysis predictors model"
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="no Chromium: set CHROMIUM")
 
 
@@ -97,18 +100,7 @@ def test_from_an_empty_bank_to_a_report_that_is_still_there_after_a_restart(page
 
 def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
     with serve(bank.path) as (address, _):
-        for path in [
-            "readout",
-            "drugs",
-            "classify",
-            "import",
-            "studies",
-            "analyses",
-            "study",
-            "analysis",
-            "models",
-            "plan",
-        ]:
+        for path in PAGES.split():
             visit(page, f"{address}/{path}")
         for path, message in [
             ("analysis?id=9", "no analysis 9"),

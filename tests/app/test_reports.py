@@ -9,7 +9,7 @@ import pytest
 import controlbank
 from controlbank.figures import curves, results
 from controlbank.ordering import in_reading_order
-from controlbank.reports.tables import to_csv, to_xlsx
+from controlbank.reports.spreadsheets import to_csv, to_xlsx
 from tests.simulate import RATE, simulate_study
 
 AWKWARD = ["=1+1", "{=1+1}", "<b>x</b>", "</script><img src=x>", "2*3*4"]

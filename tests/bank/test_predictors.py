@@ -12,7 +12,7 @@ import controlbank
 from controlbank import InputError, QuestionError, Upload
 from controlbank.figures.predictors import SECTIONS, side_by_side_aucs
 from controlbank.reports import model_words as words
-from controlbank.reports.tables import to_xlsx
+from controlbank.reports.spreadsheets import to_xlsx
 from controlbank.vocabulary import METHODS
 from controlbank.workflows.predictors.demo import simulate_cohort
 from tests.simulate import upload

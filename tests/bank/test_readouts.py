@@ -16,7 +16,7 @@ from controlbank import InputError, Upload
 from controlbank.figures.readouts import SECTIONS, drug_exhibits, map_exhibits
 from controlbank.reports import readout_words
 from controlbank.reports.files import all_tables
-from controlbank.reports.tables import to_csv, to_xlsx
+from controlbank.reports.spreadsheets import to_csv, to_xlsx
 from tests.simulate import RATE, simulate_study, upload
 
 COMBINATION = {"Control": RATE, "G2": 0.02, "G3": 0.02, "G4": -0.04}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import controlbank
 from controlbank import InputError, QuestionError, Upload
-from controlbank.reports.tables import to_xlsx
+from controlbank.reports.spreadsheets import to_xlsx
 from controlbank.workflows.imaging.demo import simulate_voxels
 from controlbank.workflows.imaging.studies import read_original_files
 from tests.simulate import upload

@@ -100,7 +100,7 @@ class Model:
             for kind, prefix in SURVIVALS.items():
                 followed = _followed(its, kind)
                 if followed[2].any() and not followed[2].all():
-                    row[f"{prefix}logrank_p"] = log_rank(*followed).p
+                    _, row[f"{prefix}logrank_p"], row[f"{prefix}exact_p"] = log_rank(*followed)
             rows.append(row)
         table = pd.DataFrame(rows)
         first = ["dataset", "n", "auc", "auc_lower", "auc_upper", "logrank_p", "pfs_logrank_p"]
