@@ -1,5 +1,6 @@
 """Kaplan-Meier curves and the log-rank test, for any time to an event."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,7 @@ def _share_as_extreme(scores: Floats, size: int, observed: float) -> float:
     extreme = total = 0
     bound = abs(observed) - _ROUNDING
     for taken in range(max(0, size - len(right) + 1), min(size + 1, len(left))):
-        sums, others = left[taken], np.sort(right[size - taken])
+        sums, others = left[taken][::-1], right[size - taken]
         inside = np.searchsorted(others, bound - sums) - np.searchsorted(others, -bound - sums, side="right")
         total += len(sums) * len(others)
         extreme += len(sums) * len(others) - int(inside.clip(0).sum())
@@ -95,6 +96,8 @@ def _share_as_extreme(scores: Floats, size: int, observed: float) -> float:
 
 
 def _sums_by_size(scores: Floats) -> list[Floats]:
-    members = np.arange(2 ** len(scores))[:, None] >> np.arange(len(scores)) & 1
-    sums, sizes = members @ scores, members.sum(axis=1)
-    return [sums[sizes == size] for size in range(len(scores) + 1)]
+    """Of every subset, in rising order."""
+    sums = [np.zeros(1)]
+    for score in scores:
+        sums = [sums[0], *(np.append(without, fewer + score) for fewer, without in pairwise(sums)), sums[-1] + score]
+    return list(map(np.sort, sums))

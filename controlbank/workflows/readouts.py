@@ -26,6 +26,7 @@ from registry.session import Session
 from registry.studies import Study
 
 MOST_IN_DETAIL = 12
+_ONLY_REPEAT_ANIMALS = ("responses", "survival", "tolerability")  # With one mouse an arm.
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ class Readout:
         """Every table by the name of its CSV file, with those of the classification."""
         names = ["arms", "animals", "responses", "survival", "tolerability", "comparisons", "synergy", "dose_response"]
         names += ["doses", "regimens", *["curves", "survival_curves", "weight_curves"] * self.is_detailed]
+        if not self.is_detailed and self.endpoints.groups.sizes.max() == 1:
+            names = [name for name in names if name not in _ONLY_REPEAT_ANIMALS]
         tables = {name: self.table(name) for name in names}
         if self.analysis:
             return tables | self.analysis.tables
