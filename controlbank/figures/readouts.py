@@ -34,7 +34,7 @@ def _growth(readout: Readout) -> list[Exhibit]:
         arms.mean_curves(endpoints.curves, "Volume (mm³)", day),
     )
     return drawable(
-        *[means] * _is_replicated(readout),
+        *[means] * readout.is_replicated,
         Exhibit(
             "Growth inhibition",
             f"Against {reference(readout)}, with 95% intervals. {FORMULAS['tgi']} {FORMULAS['t_over_c']} "
@@ -59,12 +59,12 @@ def _responses(readout: Readout) -> list[Exhibit]:
     waterfall = Exhibit(
         "Best response", _WATERFALL + FORMULAS["mrecist"], responses.waterfall(readout.endpoints.best_responses)
     )
-    return drawable(waterfall, *[shares] * _is_replicated(readout))
+    return drawable(waterfall, *[shares] * readout.is_replicated)
 
 
 def _survival(readout: Readout) -> list[Exhibit]:
     title, animals = f"Time to {event(readout)}", readout.animals
-    if _is_replicated(readout):
+    if readout.is_replicated:
         caption = (
             f"Kaplan-Meier curves, with the numbers at risk beneath. A tick is a censored animal. {FORMULAS['event']}"
         )
@@ -164,11 +164,6 @@ def drug_exhibits(drug: Drug) -> list[Exhibit]:
             effects.across_studies(drug.effects, drug.pooled),
         ),
     )[:: 1 if len(by_study) > effects.LONG_FOREST else -1]
-
-
-def _is_replicated(readout: Readout) -> bool:
-    """With one mouse an arm there are no means or survival curves to draw."""
-    return bool(np.median(readout.endpoints.groups.sizes) > 1)
 
 
 def _kinds(is_first: pd.Series, first: str, second: str) -> pd.Series:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.endpoints import ARM
@@ -50,6 +51,11 @@ class Readout:
     def is_detailed(self) -> bool:
         """Of more studies than anyone would read through, only the summaries are written."""
         return len(self.study_ids) <= MOST_IN_DETAIL
+
+    @property
+    def is_replicated(self) -> bool:
+        """With one mouse in the usual arm, there are no means or survival curves to speak of."""
+        return bool(np.median(self.endpoints.groups.sizes) > 1)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -101,7 +107,7 @@ class Readout:
         """Every table by the name of its CSV file, with those of the classification."""
         names = ["arms", "animals", "responses", "survival", "tolerability", "comparisons", "synergy", "dose_response"]
         names += ["doses", "regimens", *["curves", "survival_curves", "weight_curves"] * self.is_detailed]
-        if not self.is_detailed and self.endpoints.groups.sizes.max() == 1:
+        if not self.is_detailed and not self.is_replicated:
             names = [name for name in names if name not in _ONLY_REPEAT_ANIMALS]
         tables = {name: self.table(name) for name in names}
         if self.analysis:
