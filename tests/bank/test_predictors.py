@@ -141,7 +141,7 @@ def test_ids_that_only_happen_to_be_shared_can_be_said_to_be(bank):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_model_never_depends_on_its_test_cohorts_and_reloads_to_the_same_predictions(bank, tmp_path, method):
-    options = {"method": method, "predictors": [*GENES, "Sex"], "log2p1": GENES, "folds": 3}
+    options = {"method": method, "predictors": [*GENES, "Sex"], "log2p1": "all", "folds": 3}
     first = train(bank, **options)
     other = controlbank.open_bank(tmp_path / "other.duckdb")
     second = train(other, changed("CD8A", IN_C, TABLE["CD8A"] * 9), **options)

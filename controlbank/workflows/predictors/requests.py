@@ -84,7 +84,8 @@ def make_request(
             raise InputError("Name at least one cohort to train on.")
         check_cohorts(training, testing)
         names = list(dict.fromkeys(as_list(predictors)))
-        settings = _as_settings(_usable(session, training, options) if names == [ALL] else names, options)
+        names = _usable(session, training, options.get("outcome", "response")) if names == [ALL] else names
+        settings = _as_settings(names, check_predictors(training, names)[0], options)
         request = _read(session, training, testing, settings)
     if constant := constant_predictors(request.training.samples, within_cohorts=settings.scaling != "none"):
         raise InputError(
@@ -139,11 +140,11 @@ def _read(session: Session, train: list[Cohort], test: list[Cohort], settings: T
     return TrainingRequest(train, test, settings, training, tests, read_model(session, model_id) if model_id else None)
 
 
-def _as_settings(predictors: list[str], options: dict[str, Any]) -> TrainingSettings:
+def _as_settings(predictors: list[str], numeric: list[str], options: dict[str, Any]) -> TrainingSettings:
     transforms: dict[str, str] = {}
     for transform in TRANSFORMS:
         names = as_list(options.get(transform, ()))
-        for name in predictors if names == [ALL] else names:
+        for name in numeric if names == [ALL] else names:
             if transforms.setdefault(name, transform) != transform:
                 raise InputError(f"{name} is given two transforms.")
     rest = {name: value for name, value in options.items() if name not in TRANSFORMS}
@@ -155,12 +156,12 @@ def _as_settings(predictors: list[str], options: dict[str, Any]) -> TrainingSett
     return TrainingSettings(**rest, predictors=predictors, transforms=transforms)
 
 
-def _usable(session: Session, train: list[Cohort], options: dict[str, Any]) -> list[str]:
+def _usable(session: Session, train: list[Cohort], outcome: str) -> list[str]:
     shared = set.intersection(*(set(cohort.numeric_columns) for cohort in train)).difference(
         *(c.outcome_columns for c in train)
     )
     samples = load_samples(session, train, [name for name in train[0].numeric_columns if name in shared])
-    outcome = _as_settings([ALL], {"outcome": options.get("outcome", "response")}).outcome
+    outcome = TrainingSettings(predictors=[ALL], outcome=outcome).outcome  # Checked before it names a column.
     samples = samples[(samples.about["is_pre"] & samples.about[outcome].notna()).to_numpy()]
     if samples.about.empty:
         raise InputError(f"No training sample is from before treatment and has a {outcome.replace('_', ' ')}.")
