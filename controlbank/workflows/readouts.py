@@ -97,7 +97,8 @@ class Readout:
         if name == "animals":
             return self.animals
         if name == "tolerability":
-            return self.endpoints.tolerability.merge(self.deaths, how="left").fillna({"died": 0}).astype({"died": int})
+            arms = self.endpoints.tolerability.merge(self.deaths, how="left")
+            return arms.assign(died=arms["died"].fillna(0).where(arms["study_id"].isin(self.fates["study_id"])))
         if name == "regimens":
             return self.endpoints.groups.arms.assign(regimen=list(map(describe, self.endpoints.regimens)))
         return getattr(self.endpoints, name)

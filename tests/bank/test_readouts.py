@@ -35,6 +35,7 @@ def test_exclusions_apply_to_volumes_and_weights_and_an_analysis_keeps_those_tha
     controlbank.exclude(bank, "S", day=24, reason="Broken scales")
     after = controlbank.read_out(bank, "S")
     assert after.analysis is None
+    assert after.tables["tolerability"]["died"].isna().all()
     assert after.arms[["day", "animals"]].to_numpy().tolist() == [[21, 6], [21, 5], [21, 6]]
     assert after.tables["tolerability"][["weighed", "worst_nadir"]].iloc[1].tolist() == [5, -10.5]
     pd.testing.assert_frame_equal(
@@ -71,10 +72,13 @@ def test_an_impossible_request_names_its_cause(bank, add_study, options, message
 
 def test_an_unknown_dosing_start_and_deaths_are_said(bank, add_study, rng):
     rows = simulate_study(rng, days=[7, 10, 14, 21])
-    add_study("S", rows.assign(fate=np.where(rows["animal_id"] == "3-1", "Found dead", "Culled")), day_zero="implant")
+    add_study(
+        "S", weighed(rows).assign(fate=np.where(rows["animal_id"] == "3-1", "Found dead", "Culled")), day_zero="implant"
+    )
     readout = controlbank.read_out(bank, "S")
     assert "taken for it: day 7" in readout_words.cautions(readout)[0]
     assert readout_words.findings(readout)[0].startswith("On day 14 of dosing (study day 21), ")
+    assert readout.tables["tolerability"]["died"].tolist() == [0, 1, 0]
     assert "1 animal died: Drug (1)." in readout_words.findings(readout)
 
 
