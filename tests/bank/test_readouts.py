@@ -79,7 +79,7 @@ def test_an_unknown_dosing_start_and_deaths_are_said(bank, add_study, rng):
     assert "taken for it: day 7" in readout_words.cautions(readout)[0]
     assert readout_words.findings(readout)[0].startswith("On day 14 of dosing (study day 21), ")
     assert readout.tables["tolerability"]["died"].tolist() == [0, 1, 0]
-    assert "1 animal died: Drug (1)." in readout_words.findings(readout)
+    assert readout_words.findings(readout)[-1].endswith("1 animal died: Drug (1).")
 
 
 def test_regimens_can_be_named_and_outlast_a_corrected_upload(bank, add_study, rng):
