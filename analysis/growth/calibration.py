@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, stdtrit
+from scipy.special import stdtrit
 
 from analysis.classes import NOT_RELIABLE, RESPONDERS
+from analysis.endpoints.intervals import proportion
 from analysis.growth.band import TAIL
 from analysis.growth.borrowing import ALL, Fitter, fit_conflicting_alone
 from analysis.growth.classify import DosingStarts, FittedControls
@@ -73,9 +74,8 @@ def false_rate(responders: int, controls: int) -> tuple[float, float, float]:
     """The rate and its exact 95% interval (Clopper and Pearson 1934)."""
     if not controls:
         return np.nan, 0.0, 1.0
-    lower = betaincinv(responders, controls - responders + 1, 0.025) if responders else 0.0
-    upper = betaincinv(responders + 1, controls - responders, 0.975) if responders < controls else 1.0
-    return responders / controls, float(lower), float(upper)
+    rate, lower, upper = map(float, proportion(responders, controls))
+    return rate, lower, upper
 
 
 def _dosed_slopes(dosed: pd.DataFrame, controls: pd.DataFrame) -> pd.Series:

@@ -9,6 +9,7 @@ from controlbank.cli.shared import (
     given,
     history_filter_options,
     out_folder_option,
+    print_report,
     print_table,
     search_argument,
     show_stages,
@@ -52,14 +53,8 @@ def classify(bank: "Bank", study_ids: tuple[str, ...], history: str, out: str, *
     past = narrowed or (history if history in ("auto", "none") else [name.strip() for name in history.split(",")])
     analysis = controlbank.classify(bank, study_ids, history=past, progress=show_stages(), **given(settings))
     controlbank.write_results(analysis, out)
-    click.echo(
-        "\n".join(
-            [words.title(analysis), words.summary(analysis), *words.findings(analysis), *words.assurances(analysis)]
-        )
-    )
-    for caution in words.cautions(analysis):
-        click.echo(f"Note: {caution}")
-    click.echo(f"The report and tables are in {out}.")
+    findings = [words.summary(analysis), *words.findings(analysis), *words.assurances(analysis)]
+    print_report(words.title(analysis), findings, words.cautions(analysis), out)
 
 
 @click.command()
