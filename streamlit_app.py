@@ -1,34 +1,58 @@
-"""The app's entry point: its pages, and nothing else."""
+"""The app's entry point: its pages and its sign-in, and nothing else."""
+
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
+from controlbank.server import app_options
+from controlbank.widgets.access import admit
 from controlbank.widgets.frame import run_page
+from registry.members import Role, allows
 
 
 def main() -> None:
     st.set_page_config(page_title="ControlBank", page_icon="🐁", layout="wide")
-    pages = [
-        st.Page("pages/home.py", title="Home", default=True),
-        st.Page("pages/import_studies.py", title="Import", url_path="import"),
-        st.Page("pages/readout.py", title="Read-out"),
-        st.Page("pages/classify.py", title="Classify"),
-        st.Page("pages/studies.py", title="Studies"),
-        st.Page("pages/analyses.py", title="Analyses"),
-        st.Page("pages/drugs.py", title="Drugs"),
-        st.Page("pages/tumour_model.py", title="Tumour models", url_path="models"),
-        st.Page("pages/plan.py", title="Plan"),
-        st.Page("pages/imaging.py", title="Imaging"),
-        st.Page("pages/predictors.py", title="Predictors"),
-        st.Page("pages/model.py", title="Model", visibility="hidden"),
-        st.Page("pages/imaging_study.py", title="Imaging study", url_path="imaging-study", visibility="hidden"),
-        st.Page(
-            "pages/imaging_analysis.py", title="Imaging analysis", url_path="imaging-analysis", visibility="hidden"
-        ),
-        st.Page("pages/study.py", title="Study", visibility="hidden"),
-        st.Page("pages/analysis.py", title="Analysis", visibility="hidden"),
-    ]
-    run_page(st.navigation(pages, position="top").run)
+    role = admit()
+
+    def page(script: str, title: str, url_path: str | None = None, *, listed_for: Role | None = "viewer") -> st.Page:
+        visibility: Any = "visible" if role and listed_for and allows(role, listed_for) else "hidden"
+        return st.Page(
+            f"pages/{script}.py", title=title, url_path=url_path, default=script == "home", visibility=visibility
+        )
+
+    unlisted = partial(page, listed_for=None)
+    pages = {
+        "": [
+            page("home", "Home"),
+            page("import_studies", "Import", "import", listed_for="analyst"),
+            page("studies", "Studies"),
+            page("readout", "Read-out"),
+            page("classify", "Classify", listed_for="analyst"),
+            page("train", "Predict", listed_for="analyst"),
+            page("analyses", "Results"),
+            unlisted("study", "Study"),
+            unlisted("analysis", "Analysis"),
+            unlisted("imaging_study", "Imaging study", "imaging-study"),
+            unlisted("imaging_analysis", "Imaging analysis", "imaging-analysis"),
+            unlisted("model", "Model"),
+        ],
+        "Across studies": [
+            page("drugs", "Drugs"),
+            page("tumour_model", "Tumour models", "models"),
+            page("plan", "Plan"),
+        ],
+        "Bank": [
+            page("jobs", "Jobs"),
+            page("audit", "Audit trail"),
+            page("team", "Team"),
+            page("backups", "Backups", listed_for="curator"),
+        ],
+    }
+    chosen = st.navigation(pages, position="top" if role else "hidden")
+    if role:
+        run_page(chosen)
 
 
 # As a plain script beside `pages/`, a deep link could run a page without passing through `main`.
-app = st.App(main)
+app = st.App(main, **app_options())

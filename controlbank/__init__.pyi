@@ -1,6 +1,8 @@
 from .errors import ERRORS as ERRORS
 from .errors import InputError as InputError
 from .errors import QuestionError as QuestionError
+from .errors import RoleError as RoleError
+from .errors import StaleError as StaleError
 from .readers.uploads import Upload as Upload
 from .reports.bundles import rerun as rerun
 from .reports.bundles import write_bundle as write_bundle
@@ -17,6 +19,8 @@ from .workflows.analyses import Analysis as Analysis
 from .workflows.analyses import list_analyses as list_analyses
 from .workflows.analyses import open_analysis as open_analysis
 from .workflows.analyses import read_draws as read_draws
+from .workflows.banks import audit_trail as audit_trail
+from .workflows.banks import last_change as last_change
 from .workflows.banks import open_bank as open_bank
 from .workflows.calibration import calibrate as calibrate
 from .workflows.calibration import open_calibration as open_calibration
@@ -28,6 +32,7 @@ from .workflows.drugs import response_map as response_map
 from .workflows.exclusions import exclude as exclude
 from .workflows.exclusions import list_exclusions as list_exclusions
 from .workflows.exclusions import undo_exclusion as undo_exclusion
+from .workflows.exporting import export_bank as export_bank
 from .workflows.history import HistoryFilter as HistoryFilter
 from .workflows.imaging.analyses import ImagingAnalysis as ImagingAnalysis
 from .workflows.imaging.analyses import list_imaging_analyses as list_imaging_analyses
@@ -44,11 +49,14 @@ from .workflows.importing.profiles import forget_profile as forget_profile
 from .workflows.importing.profiles import list_profiles as list_profiles
 from .workflows.importing.results import PartlyImported as PartlyImported
 from .workflows.jobs import cancel_job as cancel_job
-from .workflows.jobs import list_unfinished_jobs as list_unfinished_jobs
+from .workflows.jobs import list_jobs as list_jobs
 from .workflows.jobs import read_job as read_job
+from .workflows.jobs import rerun_job as rerun_job
 from .workflows.jobs import submit as submit
 from .workflows.jobs import submit_training as submit_training
 from .workflows.jobs import wait_for_job as wait_for_job
+from .workflows.members import list_members as list_members
+from .workflows.members import set_member as set_member
 from .workflows.planning import plan_study as plan_study
 from .workflows.predictors.cohorts import import_cohorts as import_cohorts
 from .workflows.predictors.cohorts import list_cohorts as list_cohorts
@@ -66,7 +74,10 @@ from .workflows.quality import check_quality as check_quality
 from .workflows.readouts import Readout as Readout
 from .workflows.readouts import read_out as read_out
 from .workflows.readouts import readout_of as readout_of
-from .workflows.studies import audit_trail as audit_trail
+from .workflows.recovery import back_up as back_up
+from .workflows.recovery import list_backups as list_backups
+from .workflows.recovery import restore as restore
+from .workflows.recovery import verify as verify
 from .workflows.studies import edit_study as edit_study
 from .workflows.studies import list_studies as list_studies
 from .workflows.studies import open_study as open_study

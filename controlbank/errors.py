@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from analysis.errors import AnalysisError
 from registry.errors import BankError
+from registry.errors import RoleError as RoleError
+from registry.errors import StaleError as StaleError
 
 if TYPE_CHECKING:
     import pandas as pd

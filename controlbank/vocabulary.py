@@ -1,5 +1,7 @@
 """The values that options take, and what each means to a user."""
 
+from typing import Any
+
 DAY_ZERO = {
     "implant": "The day of implant",
     "dosing": "The first day of dosing",
@@ -113,4 +115,10 @@ SETTING_HELP = {
     "floor": "Smaller volumes, in mm³, are raised to this before a logarithm is taken.",
     "min_points": "Animals with fewer measurements are left out, and listed.",
     "seed": "The same seed gives the same result.",
+}
+
+ROLES: dict[Any, str] = {
+    "viewer": "A viewer sees and downloads every study and result.",
+    "analyst": "An analyst also imports, edits, excludes and runs.",
+    "curator": "A curator also retires, withholds, manages members and backs up.",
 }

@@ -1,4 +1,4 @@
-"""The background worker: one process for each bank, which runs its queued jobs in order."""
+"""The background worker: one process for each bank, which runs its queued jobs in turn."""
 
 import gc
 import logging
@@ -17,19 +17,20 @@ from analysis.growth.fit import MODELS as GROWTH_MODELS
 from analysis.progress import Progress
 from analysis.sampling.compiled import ensure_compiled, load
 from analysis.sampling.sampler import import_libraries
-from controlbank.errors import ERRORS
-from controlbank.workflows import calibration, classification
+from controlbank.errors import ERRORS, StaleError
+from controlbank.workflows import calibration, classification, running
 from controlbank.workflows.fits import FitStore, software_versions
-from controlbank.workflows.jobs import POLL_SECONDS, progress_file, worker_lock, write_progress
+from controlbank.workflows.jobs import POLL_SECONDS, fail_running_jobs, progress_file, worker_lock, write_progress
 from controlbank.workflows.predictors import training
 from controlbank.workflows.predictors.requests import read_request as read_training_request
 from controlbank.workflows.requests import read_request
 from registry import jobs
 from registry.bank import Bank
+from registry.errors import BankError
 from registry.jobs import Job
 from registry.session import Session
 
-_DIED = "The worker stopped while running this job. Nothing was stored: run it again."
+_TRIES_TO_FAIL = 30
 
 
 class _Kind(NamedTuple):
@@ -59,9 +60,7 @@ def serve(bank: Bank) -> None:
     gc.freeze()  # So that no job pauses to scan those libraries for garbage.
     threading.Thread(target=_prepare_models, daemon=True).start()
     with bank.write() as session:
-        for job in jobs.list_unfinished_jobs(session):
-            if job.state == "running":  # Only one worker runs at a time, so its own is dead.
-                jobs.advance_job(session, job.id, "failed", error=_DIED)
+        fail_running_jobs(session)  # Only one worker runs at a time.
     while True:
         while claimed := _claim(bank):
             _run(bank, *claimed)
@@ -80,39 +79,68 @@ def _prepare_models() -> None:
                 prepare(name)
 
 
-def _claim(bank: Bank) -> tuple[Job, Any, FitStore] | None:
+def _claim(bank: Bank) -> tuple[Job, Any] | None:
     with bank.write() as session:
         for job in jobs.list_unfinished_jobs(session):
-            jobs.advance_job(session, job.id, "running")
+            try:
+                request = _KINDS[job.kind].read(session, job.request)
+            except Exception as error:  # One that cannot be read must not stop those behind it.
+                jobs.end_job(session, job.id, "failed", error=_explain(job, error))
+                continue
+            jobs.start_job(session, job.id)
             progress_file(bank, job.id).touch()
-            return job, _KINDS[job.kind].read(session, job.request), FitStore(bank, session)
+            return job, request
         for stale in bank.work_folder.glob("*.progress"):
             stale.unlink(missing_ok=True)
     return None
 
 
-def _run(bank: Bank, job: Job, request: Any, store: FitStore) -> None:
+def _run(bank: Bank, job: Job, request: Any) -> None:
     def progress(stage: str, share: float) -> None:
         try:
             write_progress(bank, job.id, stage, share)
         except FileNotFoundError:
             raise _CancelledError from None
 
+    kind, is_saved = _KINDS[job.kind], False
+
+    def save(session: Session, results: Any) -> int:
+        nonlocal is_saved
+        if jobs.read_job(session, job.id).state != "running":
+            raise _CancelledError
+        session.user, is_saved = job.created_by, True
+        jobs.end_job(session, job.id, "done", result_id=(result_id := kind.save(session, results)))
+        return result_id
+
     try:
-        results = _KINDS[job.kind].compute(request, store, progress)
-        with bank.write() as session:
-            session.user = job.created_by
-            if not jobs.read_job(session, job.id).has_ended:
-                jobs.advance_job(session, job.id, "done", result_id=_KINDS[job.kind].save(session, results))
-    except _CancelledError:
+        result_id = running.run(bank, request, kind.compute, save, progress)
+        if not is_saved:  # Someone else stored it first.
+            with bank.write() as session:
+                jobs.end_job(session, job.id, "done", result_id=result_id)
+    except (_CancelledError, StaleError):
         pass
     except Exception as error:
-        if not isinstance(error, ERRORS):
-            logging.exception("Job %d failed", job.id)
-        cause = str(error) if isinstance(error, ERRORS) else f"An unexpected error ended the job: {error!r}"
-        with bank.write() as session:
-            jobs.advance_job(session, job.id, "failed", error=cause)
+        _fail(bank, job, _explain(job, error))
     progress_file(bank, job.id).unlink(missing_ok=True)
+
+
+def _fail(bank: Bank, job: Job, cause: str) -> None:
+    """On a full disk even this may have to wait. Whoever is watching sees the cause meanwhile."""
+    for _ in range(_TRIES_TO_FAIL):
+        with suppress(BankError):
+            with bank.write() as session:
+                jobs.end_job(session, job.id, "failed", error=cause)
+            return
+        write_progress(bank, job.id, cause, 0)
+        time.sleep(1)
+    sys.exit(cause)
+
+
+def _explain(job: Job, error: Exception) -> str:
+    if isinstance(error, ERRORS):
+        return str(error)
+    logging.error("Job %d failed", job.id, exc_info=error)
+    return f"An unexpected error ended the job: {error!r}"
 
 
 if __name__ == "__main__":

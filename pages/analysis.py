@@ -5,19 +5,13 @@ import streamlit as st
 import controlbank
 from controlbank.figures import results
 from controlbank.reports import words
+from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.display import choose_image_format, show_exhibits, show_facts, show_sentences, show_table
-from controlbank.widgets.frame import current_bank, number_in_url
-from controlbank.widgets.jobs import await_analysis
+from controlbank.widgets.jobs import result_in_url
 from controlbank.widgets.readouts import report_buttons
 from controlbank.widgets.text import escape
 
-analysis_id, job_id = number_in_url("id"), number_in_url("job")
-if analysis_id is None:
-    if job_id is None:
-        st.switch_page("pages/analyses.py")
-    analysis_id = await_analysis(job_id)
-    st.query_params.from_dict({"id": str(analysis_id)})
-analysis = controlbank.open_analysis(current_bank(), analysis_id)
+analysis = controlbank.open_analysis(current_bank(), result_in_url("analysis", "pages/analyses.py"))
 record = analysis.record
 
 st.title(escape(words.title(analysis)), anchor=False)
@@ -32,7 +26,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
         "pages/readout.py", label="Read-out", icon=":material/monitoring:", query_params={"analysis": str(analysis.id)}
     )
     again = {"study": record.study_ids, "from": [str(analysis.id)]}
-    st.page_link("pages/classify.py", label="Change the settings", icon=":material/tune:", query_params=again)
+    if may("analyst"):
+        st.page_link("pages/classify.py", label="Change the settings", icon=":material/tune:", query_params=again)
     st.page_link(
         "pages/plan.py",
         label="Plan the next study",

@@ -4,8 +4,9 @@ import streamlit as st
 
 from analysis.growth.settings import Settings
 from controlbank.figures.curves import controls_remaining, curves_by_study
+from controlbank.widgets.access import current_bank, require
 from controlbank.widgets.display import show_figure
-from controlbank.widgets.frame import current_bank, number_in_url, showing_errors
+from controlbank.widgets.frame import link_to_import, number_in_url, showing_errors
 from controlbank.widgets.jobs import confirm_and_run
 from controlbank.widgets.quality import check_study, choose_floor
 from controlbank.widgets.settings import choose_history, choose_settings
@@ -21,9 +22,10 @@ bank = current_bank()
 banked = banked_studies(bank)
 available = [study.study_id for study in latest_first(banked) if not study.retired]
 st.title("Classify", anchor=False)
+require("analyst")
 if not available:
     st.info("There is no study to classify yet.")
-    st.page_link("pages/import_studies.py", label="Import a study", icon=":material/upload:")
+    link_to_import()
     st.stop()
 
 earlier_id = number_in_url("from")

@@ -6,15 +6,16 @@ import controlbank
 from controlbank.figures.readouts import drug_exhibits, map_exhibits
 from controlbank.reports.readout_words import describe_drug
 from controlbank.vocabulary import ENDPOINT_HELP
+from controlbank.widgets.access import current_bank
 from controlbank.widgets.display import choose_image_format, filter_table, show_exhibits, show_sentences, show_table
-from controlbank.widgets.frame import choose_in_url, current_bank
+from controlbank.widgets.frame import choose_in_url, link_to_import
 
 bank = current_bank()
 st.title("Drugs", anchor=False)
 drugs = controlbank.list_drugs(bank)
 if drugs.empty:
     st.info("A drug appears here once a study has an arm that is named after it.")
-    st.page_link("pages/import_studies.py", label="Import a study", icon=":material/upload:")
+    link_to_import()
     st.stop()
 
 one, every = st.tabs(["One drug", "Model-by-drug map"], key="tab", on_change="rerun", bind="query-params")

@@ -1,65 +1,65 @@
-"""What is in the bank, and what to do next."""
+"""What is in the bank, what is running, and what to do next."""
 
 import streamlit as st
 
 import controlbank
+from controlbank.widgets.access import current_bank, may, show_account
 from controlbank.widgets.display import show_links
-from controlbank.widgets.frame import current_bank, done
-from controlbank.widgets.jobs import show_unfinished_jobs
+from controlbank.widgets.frame import done
+from controlbank.widgets.jobs import show_jobs
+from controlbank.widgets.next_steps import show_next_steps
 from controlbank.widgets.text import escape
 
 bank = current_bank()
 studies, analyses = controlbank.list_studies(bank), controlbank.list_analyses(bank)
-imaged, cohorts = len(controlbank.list_imaging_studies(bank)), len(controlbank.list_cohorts(bank))
+imaged, cohorts = controlbank.list_imaging_studies(bank), controlbank.list_cohorts(bank)
 
 st.title("ControlBank", anchor=False)
 st.write(
     "Learn normal growth from all your matching controls, then see which tumours responded and whether the drug works."
 )
+show_account()
 
-if studies.empty:
+if studies.empty and imaged.empty and cohorts.empty:
     own, demo = st.columns(2, border=True)
-    own.subheader("No growth studies yet" if imaged or cohorts else "The bank is empty", anchor=False)
+    own.subheader("The bank is empty", anchor=False)
     own.write("Start with a CSV, Excel or Prism file, as it was saved, or a whole folder of them.")
-    if own.button("Import a study", type="primary"):
+    if own.button("Import a study", type="primary", disabled=not may("analyst")):
         st.switch_page("pages/import_studies.py")
     demo.subheader("Or look around first", anchor=False)
-    demo.write("The demo adds simulated studies of three tumour models. They are never pooled with real ones.")
-    if demo.button("Add the demo"):
+    demo.write("The demo adds simulated growth studies, scans and cohorts. They are never pooled with real ones.")
+    if demo.button("Add the demo", disabled=not may("analyst")):
         with st.spinner("Simulating…"):
             controlbank.add_demo(bank)
             controlbank.add_imaging_demo(bank)
             controlbank.add_cohort_demo(bank)
         done("Added the simulated studies.")
 else:
-    with st.container(horizontal=True):
-        if st.button("Classify a study", type="primary"):
-            st.switch_page("pages/classify.py")
-        if st.button("Read a study out"):
-            st.switch_page("pages/readout.py")
-        if st.button("Import a study"):
-            st.switch_page("pages/import_studies.py")
-    counts = {
-        "Studies": len(studies),
-        "Tumour models": studies["tumour_model"].nunique(),
-        "Animals": studies["animals"].sum(),
-        "Analyses": len(analyses),
-    }
-    for place, (name, count) in zip(st.columns(4), counts.items(), strict=True):
-        place.metric(name, f"{count:,}", border=True)
-    if simulated := studies["simulated"].sum():
-        st.caption(f"{simulated} of the studies are simulated.")
-    show_unfinished_jobs()
+    contents = [
+        ("Growth studies", len(studies), f"{studies['animals'].sum():,} animals"),
+        ("Tumour models", studies["tumour_model"].nunique(), f"{len(analyses):,} classifications"),
+        ("Imaging studies", len(imaged), f"{imaged['tumours'].sum():,} tumours"),
+        ("Patient cohorts", len(cohorts), f"{cohorts['samples'].sum():,} samples"),
+    ]
+    for place, (name, count, detail) in zip(st.columns(4), contents, strict=True):
+        place.metric(name, f"{count:,}", detail, delta_color="off", delta_arrow="off", border=True)
+    if simulated := sum(table["simulated"].sum() for table in (studies, imaged, cohorts)):
+        st.caption(f"{simulated} of these are simulated.")
+    steps, running = st.columns(2)
+    with steps:
+        st.subheader("Next", anchor=False)
+        show_next_steps()
+    with running:
+        st.subheader("Running", anchor=False)
+        show_jobs(["running", "queued", "failed"], "Nothing is running.")
     if len(analyses):
-        st.subheader("Latest analyses", anchor=False)
-        show_links(analyses.head(5), "analysis", "id")
-    st.subheader("Latest studies", anchor=False)
-    show_links(
-        studies.head(5)[["study_id", "tumour_model", "study_date", "animals", "arms", "simulated"]], "study", "study_id"
-    )
-
-if imaged:
-    st.page_link("pages/imaging.py", label=f"Imaging studies: {imaged}", icon=":material/radiology:")
-if cohorts:
-    st.page_link("pages/predictors.py", label=f"Patient cohorts: {cohorts}", icon=":material/groups:")
+        st.subheader("Latest classifications", anchor=False)
+        show_links(
+            analyses.head(5)[["id", "studies", "tumour_model", "effective_arms", "created_at", "created_by"]],
+            "analysis",
+            "id",
+        )
+    if len(studies):
+        st.subheader("Latest growth studies", anchor=False)
+        show_links(studies.head(5)[["study_id", "tumour_model", "study_date", "animals", "arms"]], "study", "study_id")
 st.caption(f"Bank: {escape(bank.path)}")

@@ -5,13 +5,14 @@ import streamlit as st
 import controlbank
 from controlbank.figures import imaging
 from controlbank.reports import imaging_words as words
+from controlbank.widgets.access import current_bank
 from controlbank.widgets.display import choose_image_format, result_buttons, show_exhibits, show_findings, show_table
-from controlbank.widgets.frame import current_bank, number_in_url
+from controlbank.widgets.frame import number_in_url
 from controlbank.widgets.imaging import offer_exclusions
 from controlbank.widgets.text import escape
 
 if (analysis_id := number_in_url("id")) is None:
-    st.switch_page("pages/imaging.py")
+    st.switch_page("pages/analyses.py", query_params={"tab": "Imaging"})
 analysis = controlbank.open_imaging_analysis(current_bank(), analysis_id)
 record = analysis.record
 

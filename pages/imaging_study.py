@@ -4,14 +4,16 @@ import streamlit as st
 
 import controlbank
 from controlbank.reports.files import to_zip
+from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.display import show_links, show_table
-from controlbank.widgets.frame import current_bank, done, showing_errors
+from controlbank.widgets.frame import done, showing_errors
 from controlbank.widgets.imaging import ask_details, edit_exclusions, show_histograms, start_analysis
+from controlbank.widgets.questions import ask_reason
 from controlbank.widgets.text import escape
 from controlbank.workflows.imaging.studies import read_original_files
 
 if "id" not in st.query_params:
-    st.switch_page("pages/imaging.py")
+    st.switch_page("pages/studies.py", query_params={"tab": "Imaging"})
 bank = current_bank()
 data = controlbank.open_imaging_study(bank, st.query_params["id"])
 study, name = data.study, data.study.study_id
@@ -29,7 +31,7 @@ if study.simulated:
     st.info("This study is simulated. It never scores real ones.")
 if study.retired:
     st.warning("This study is retired: it is kept, but serves in no new analysis.")
-else:
+elif may("analyst"):
     start_analysis(study)
 
 scans, analyses, details = st.tabs(["Scans", "Analyses", "Details"], key="tab", on_change="rerun", bind="query-params")
@@ -46,12 +48,17 @@ if analyses.open:
             show_links(found, "imaging-analysis", "id")
 if details.open:
     with details:
-        with st.form(f"details {name} {study.revision}"):
+        with st.form(f"details {name}"):
             edited = ask_details(study)
             edited["control_groups"] = st.multiselect("Control groups", study.groups, study.control_groups)
-            edited["retired"] = st.checkbox("Retired", study.retired)
-            reason = st.text_input("Reason for the change")
-            if st.form_submit_button("Save as a new revision"):
+            edited["retired"] = st.checkbox(
+                "Retired",
+                study.retired,
+                disabled=not may("curator"),
+                help="A retired study is kept, but serves in no new analysis.",
+            )
+            reason = ask_reason("Reason for the change", key=f"reason {study.revision}")
+            if st.form_submit_button("Save as a new revision", disabled=not may("analyst")):
                 with showing_errors():
                     revised = controlbank.edit_imaging_study(bank, name, reason=reason, **edited)
                     done(f"{name} is at revision {revised.revision}.")
@@ -59,4 +66,8 @@ if details.open:
             "The files, as received", lambda: to_zip(read_original_files(bank, study)), "scans.zip",
             on_click="ignore", icon=":material/download:",
         )  # fmt: skip
-        show_table("changes", controlbank.audit_trail(bank, name).drop(columns="studies"), title="Audit trail")
+        show_table(
+            "changes",
+            controlbank.audit_trail(bank, name, "imaging").drop(columns=["kind", "subjects"]),
+            title="Audit trail",
+        )

@@ -5,6 +5,7 @@ import streamlit as st
 import controlbank
 from controlbank.figures.predictors import SECTIONS
 from controlbank.reports import model_words as words
+from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.display import (
     choose_image_format,
     result_buttons,
@@ -13,24 +14,12 @@ from controlbank.widgets.display import (
     show_findings,
     show_table,
 )
-from controlbank.widgets.frame import current_bank, done, number_in_url, showing_errors
-from controlbank.widgets.jobs import await_job
+from controlbank.widgets.frame import done, showing_errors
+from controlbank.widgets.jobs import result_in_url
 from controlbank.widgets.questions import asking
 from controlbank.widgets.text import escape
 
-bank, model_id = current_bank(), number_in_url("id")
-if model_id is None:
-    if (job_id := number_in_url("job")) is None:
-        st.switch_page("pages/predictors.py")
-    heading = st.empty()
-    heading.title("Training the model", anchor=False)
-    job = await_job(job_id)
-    if job.result_id is None or job.kind != "training":
-        heading.title("No model", anchor=False)
-        st.page_link("pages/predictors.py", label="Back to the settings", icon=":material/arrow_back:")
-        st.stop()
-    heading.empty()
-    st.query_params.from_dict({"id": str(model_id := job.result_id)})
+bank, model_id = current_bank(), result_in_url("training", "pages/train.py")
 model = controlbank.open_model(bank, model_id)
 
 st.title(words.title(model), anchor=False)
@@ -65,7 +54,7 @@ if more.open:
         )
         others = others[(others["_merge"] == "left_only") & ~others["dataset"].isin(list(model.revisions("train")))]
         chosen: list[str] = st.multiselect("Cohorts that it has not seen", others["dataset"].tolist(), width=480)
-        if st.button("Test it", disabled=not chosen):
+        if st.button("Test it", disabled=not (chosen and may("analyst"))):
             st.session_state["to score"] = chosen
         if (
             chosen

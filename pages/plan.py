@@ -5,15 +5,16 @@ import streamlit as st
 import controlbank
 from controlbank.figures.plans import rate_by_size
 from controlbank.reports.bank_words import describe_plan
+from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.design import ask_design, choose_analysis, work_out_plan
 from controlbank.widgets.display import show_figure, show_sentences, show_table
-from controlbank.widgets.frame import current_bank
 
 st.title("Plan a study", anchor=False)
 analyses = controlbank.list_analyses(current_bank())
 if analyses.empty:
     st.info("A plan starts from the control model of an analysis. Classify a study of the tumour model first.")
-    st.page_link("pages/classify.py", label="Classify a study", icon=":material/arrow_forward:")
+    if may("analyst"):
+        st.page_link("pages/classify.py", label="Classify a study", icon=":material/arrow_forward:")
     st.stop()
 
 analysis_id = choose_analysis(analyses)

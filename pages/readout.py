@@ -5,8 +5,9 @@ import streamlit as st
 import controlbank
 from controlbank.figures.readouts import SECTIONS
 from controlbank.reports import readout_words, words
+from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.display import choose_image_format, show_findings, show_table
-from controlbank.widgets.frame import choose_in_url, current_bank, number_in_url
+from controlbank.widgets.frame import choose_in_url, link_to_import, number_in_url
 from controlbank.widgets.readouts import ask_settings, edit_regimens, report_buttons, show_prism, show_section
 from controlbank.widgets.text import escape
 from controlbank.workflows.studies import banked_studies, latest_first
@@ -19,7 +20,7 @@ available = (
 st.title(f"Read-out of analysis {analysis_id}" if pinned else "Read-out", anchor=False)
 if not available:
     st.info("There is no study to read out yet.")
-    st.page_link("pages/import_studies.py", label="Import a study", icon=":material/upload:")
+    link_to_import()
     st.stop()
 
 arms = {study.study_id: study.arms for study in available}
@@ -39,7 +40,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if classified := analysis or pinned:
         link = {"id": str(classified.id)}
         st.page_link("pages/analysis.py", label="Its classification", icon=":material/rule:", query_params=link)
-    elif readout.inputs.new[0].control_arms:
+    elif readout.inputs.new[0].control_arms and may("analyst"):
         st.page_link("pages/classify.py", label="Classify it too", icon=":material/rule:", query_params={"study": name})
     choose_image_format()
 
@@ -49,7 +50,7 @@ for tab, section in zip(tabs, SECTIONS.values(), strict=True):
         with tab:
             show_section(section, readout)
             if "synergy" in section.tables:
-                edit_regimens(readout, is_current=not pinned)
+                edit_regimens(readout, is_editable=not pinned and may("analyst"))
 if data.open:
     with data:
         show_prism(readout)

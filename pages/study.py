@@ -6,10 +6,12 @@ import controlbank
 from analysis.growth.settings import Settings
 from controlbank.figures.curves import weights_by_arm
 from controlbank.vocabulary import DAY_ZERO, FORMULAS, TRAILING_ZEROS
+from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.details import ask_descriptive_details, ask_pooling_details
 from controlbank.widgets.display import show_figure, show_links, show_table
-from controlbank.widgets.frame import current_bank, done, showing_errors
+from controlbank.widgets.frame import done, showing_errors
 from controlbank.widgets.quality import check_study
+from controlbank.widgets.questions import ask_reason
 from controlbank.widgets.text import escape
 from controlbank.workflows.studies import banked_studies, read_original_files
 
@@ -40,7 +42,7 @@ if study.retired:
     st.warning("This study is retired: it is kept, but serves in no new analysis.")
 else:
     with st.container(horizontal=True):
-        if st.button("Classify this study", type="primary"):
+        if may("analyst") and st.button("Classify this study", type="primary"):
             st.switch_page("pages/classify.py", query_params={"study": name})
         if st.button("Read it out"):
             st.switch_page("pages/readout.py", query_params={"study": name})
@@ -65,7 +67,7 @@ if analyses.open:
         else:
             show_links(found.analyses, "analysis", "id")
 if details.open:
-    with details, st.form(f"details {name} {study.revision}"):
+    with details, st.form(f"details {name}"):
         edited = ask_pooling_details(banked_studies(bank).values(), vars(study))
         edited["control_arms"] = st.multiselect("Control arms", study.arms, study.control_arms)
         if study.trailing_zeros:
@@ -75,13 +77,13 @@ if details.open:
             )
         edited |= ask_descriptive_details(vars(study))
         edited["historical"] = st.checkbox("Historical: banked for its controls", study.historical)
-        reason = st.text_input("Reason for the change")
-        if st.form_submit_button("Save as a new revision"):
+        reason = ask_reason("Reason for the change", key=f"reason {study.revision}")
+        if st.form_submit_button("Save as a new revision", disabled=not may("analyst")):
             with showing_errors():
                 done(f"{name} is at revision {controlbank.edit_study(bank, name, reason=reason, **edited).revision}.")
 if changes.open:
     with changes:
-        show_table("changes", found.changes.drop(columns="studies"), title="Audit trail")
+        show_table("changes", found.changes.drop(columns=["kind", "subjects"]), title="Audit trail")
         for number, (file_name, content) in enumerate(read_original_files(bank, study)):
             st.download_button(
                 escape(f"{file_name}, as received"),
@@ -90,10 +92,16 @@ if changes.open:
                 key=f"file {number}",
                 icon=":material/download:",
             )
+        if not may("analyst"):
+            st.stop()
         st.subheader("Retire or revert", anchor=False)
-        reason = st.text_input("Reason")
+        reason = ask_reason()
         with st.container(horizontal=True, vertical_alignment="bottom"), showing_errors():
-            if st.button("Reinstate this study" if study.retired else "Retire this study"):
+            if st.button(
+                "Reinstate this study" if study.retired else "Retire this study",
+                key="retire",
+                disabled=not may("curator"),
+            ):
                 controlbank.retire_study(bank, name, reason=reason, retired=not study.retired)
                 done(f"{name} is {'in use' if study.retired else 'retired'}.")
             if study.revision > 1:

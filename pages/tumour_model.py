@@ -5,8 +5,9 @@ import streamlit as st
 import controlbank
 from controlbank.reports.bank_words import describe_model
 from controlbank.vocabulary import DAY_ZERO
+from controlbank.widgets.access import current_bank
 from controlbank.widgets.display import show_sentences
-from controlbank.widgets.frame import current_bank
+from controlbank.widgets.frame import link_to_import
 from controlbank.widgets.history import ask_filter
 from controlbank.widgets.tumour_models import show_calibration, show_growth, show_studies
 from controlbank.workflows.studies import banked_studies
@@ -17,7 +18,7 @@ st.title("Tumour models", anchor=False)
 pools = controlbank.list_tumour_models(bank)
 if pools.empty:
     st.info("A tumour model appears here once a study has one, and a control arm.")
-    st.page_link("pages/import_studies.py", label="Import a study", icon=":material/upload:")
+    link_to_import()
     st.stop()
 
 names, banked = pools["tumour_model"].unique().tolist(), banked_studies(bank)

@@ -1,82 +1,99 @@
 """Open the bank, one short transaction at a time."""
 
+import copy
 import getpass
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
-import duckdb
-from filelock import FileLock, Timeout
-
-from registry import schema
+from registry import members, schema
 from registry.errors import BankError
-from registry.session import Session
-
-_LOCK_TIMEOUT_SECONDS = 120
-_CONFIG: dict[str, str | bool | int | float | list[str]] = {
-    "storage_compatibility_version": "v1.4.0",  # So that DuckDB 1.x can query the file.
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-}
+from registry.file import BankFile, draft_in
+from registry.session import Session, transaction
 
 
 class Bank:
-    """A DuckDB file that holds a team's studies and analyses. Opening creates or migrates it.
+    """A DuckDB file that holds a team's studies and analyses. Opening creates it, or backs it up and migrates it.
 
-    A DuckDB connection locks out every other process, so none is kept. Each `read` or `write`
-    waits its turn, and is one transaction: it happens whole or not at all. They do not nest.
-    Changes are recorded under `user`, by default the login name.
+    No connection is kept. Each `read` or `write` waits its turn, and is one transaction: it happens
+    whole or not at all. They do not nest. Whoever can open the file may do anything, and changes are
+    recorded under `user`, by default the login name. `as_member` narrows that to one person's role.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, user: str | None = None) -> None:
-        self.path = Path(path).expanduser().resolve()
-        self.user = user or _login_name()
-        if self.path.is_dir():
-            raise BankError(f"{self.path} is a folder. Name the bank's file, such as bank.duckdb.")
+        self.file = BankFile(path)
+        self.user = user or login_name()
+        self._is_member = False
+        self._seen: int | None = None
         if self.path.exists():
-            with self.read() as session:
+            with self.file.locked(to_write=False), transaction(self.file, self.user, remembers=True) as session:
                 if not schema.pending_migrations(session):
                     return
-        with self.write() as session:
-            schema.migrate(session)
+        with self.file.locked(to_write=True):
+            self._migrate()
 
     def __repr__(self) -> str:
         return f"Bank({str(self.path)!r})"
 
     @property
+    def path(self) -> Path:
+        return self.file.path
+
+    @property
     def work_folder(self) -> Path:
         """Holds locks and the progress of jobs. It has no data, and needs no backup."""
-        return self.path.with_name(self.path.name + ".work")
+        return self.file.work_folder
 
-    def read(self) -> AbstractContextManager[Session]:
-        return self._transaction(read_only=True)
+    def as_member(self, name: str) -> Self:
+        """The same bank for someone who has signed in. Each transaction looks their role up afresh."""
+        narrowed = copy.copy(self)
+        narrowed.user, narrowed._is_member = members.spell(name), True
+        return narrowed
 
-    def write(self) -> AbstractContextManager[Session]:
-        return self._transaction(read_only=False)
+    def as_seen(self, change_id: int) -> Self:
+        """The same bank for someone who last looked at that point of the audit trail, and may be out of date."""
+        dated = copy.copy(self)
+        dated._seen = change_id
+        return dated
 
     @contextmanager
-    def _transaction(self, *, read_only: bool) -> Iterator[Session]:
-        try:
-            self.work_folder.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self.work_folder / "bank.lock")
-            # Without the prefix, DuckDB opens a path such as x.csv as a scratch database in memory.
-            address = f"duckdb:{self.path}"
-            with (
-                lock.acquire(timeout=_LOCK_TIMEOUT_SECONDS, poll_interval=0.005),
-                closing(duckdb.connect(address, read_only=read_only, config=_CONFIG)) as connection,
-            ):
-                connection.begin()
-                yield Session(connection, self.user)
-                connection.commit()  # Closing without this rolls back.
-        except Timeout:
-            raise BankError(f"The bank {self.path} is busy with other work. Try again.") from None
-        except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
-            raise BankError(f"Cannot use the bank {self.path}: {error}") from error
+    def read(self, role: members.Role = "viewer", *, remembers: bool = True) -> Iterator[Session]:
+        """With `remembers`, a query that was answered since the last write is not run again."""
+        with self.file.locked(to_write=False), transaction(self.file, self.user, remembers=remembers) as session:
+            yield self._admit(session, role)
+
+    @contextmanager
+    def write(self, role: members.Role = "analyst") -> Iterator[Session]:
+        with self.file.locked(to_write=True):
+            if not self.path.exists():  # Connecting would make an empty one.
+                raise BankError(f"The bank {self.path} is no longer there.")
+            with transaction(self.file, self.user, to_write=True) as session:
+                yield self._admit(session, role)
+
+    def _admit(self, session: Session, role: members.Role) -> Session:
+        schema.require_current(session)
+        session.seen, session.is_member = self._seen, self._is_member
+        members.require_role(session, role)
+        return session
+
+    def _migrate(self) -> None:
+        if not self.path.exists():
+            with draft_in(self.work_folder) as draft:
+                with transaction(draft, self.user, to_write=True) as session:
+                    schema.migrate(session)
+                self.file.replace_with(draft)
+            return
+        with transaction(self.file, self.user) as session:
+            version, pending = schema.read_version(session), schema.pending_migrations(session)
+        if pending:  # Unless another process came first.
+            self.file.keep_copy(f"before-upgrade-from-{version}")
+            with transaction(self.file, self.user, to_write=True) as session:
+                schema.migrate(session)
 
 
-def _login_name() -> str:
+def login_name() -> str:
     try:
         return getpass.getuser()
     except (OSError, KeyError):  # A container's user may have no name.

@@ -24,7 +24,7 @@ class Fit:
 
 def list_fits(session: Session) -> dict[str, int]:
     """Each stored fit's id, by key."""
-    return dict(session.execute("SELECT key, id FROM fits"))
+    return dict(session.rows("SELECT key, id FROM fits"))
 
 
 def add_fit(

@@ -13,7 +13,7 @@ def add_profile(session: Session, name: str, options: dict[str, Any] | None) -> 
 
 
 def list_profiles(session: Session) -> dict[str, dict[str, Any]]:
-    latest = session.execute(
+    latest = session.rows(
         "SELECT name, options FROM profiles QUALIFY id = max(id) OVER (PARTITION BY name) ORDER BY name"
     )
     return {name: json.loads(options) for name, options in latest if options is not None}

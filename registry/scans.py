@@ -106,4 +106,4 @@ def read_scans(session: Session, study: ImagingStudy) -> list[Scan]:
 def list_tumours(session: Session, study: ImagingStudy) -> list[tuple[Any, ...]]:
     """Each one's group and id."""
     query = 'SELECT DISTINCT "group", tumour_id FROM scans WHERE study_id = ? AND data_revision = ? ORDER BY ALL'
-    return session.execute(query, study.study_id, study.data_revision)
+    return session.rows(query, study.study_id, study.data_revision)

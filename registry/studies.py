@@ -54,8 +54,11 @@ class Study:
 
 def list_studies(session: Session) -> dict[str, Study]:
     """The latest revision of every study, retired or not, by id."""
-    rows = session.records("SELECT * FROM studies ORDER BY study_id")
-    return {row["study_id"]: Study(**row) for row in rows}
+
+    def read() -> dict[str, Study]:
+        return {row["study_id"]: Study(**row) for row in session.records("FROM studies ORDER BY study_id")}
+
+    return dict(session.remember("studies", read))
 
 
 def list_revisions(session: Session, study_ids: Sequence[str]) -> list[Study]:
@@ -108,39 +111,15 @@ def read_measurements(
         """
         WITH wanted AS (SELECT unnest($1::VARCHAR[]) AS study_id, unnest($2::INTEGER[]) AS revision),
              applied AS (SELECT * FROM exclusions WHERE id IN (SELECT unnest($3::INTEGER[])))
-        SELECT study_id, treatment, animal_id, tumour, day,
-               CASE units WHEN 'cm3' THEN round(volume * 1000, 9) ELSE volume END AS tumour_volume, mark,
-               list_contains(control_arms, treatment) AS is_control,
-               EXISTS (
-                   SELECT 1 FROM applied e
-                   WHERE e.study_id = m.study_id AND coalesce(e.day, m.day) = m.day
-                     AND coalesce(e.treatment, m.treatment) = m.treatment
-                     AND coalesce(e.animal_id, m.animal_id) = m.animal_id AND coalesce(e.tumour, m.tumour) = m.tumour
-               ) AS excluded
-        FROM wanted JOIN study_revisions USING (study_id, revision)
-                    JOIN measurements m USING (study_id, data_revision)
-        WHERE NOT (is_trailing_zero AND trailing_zeros IS NOT DISTINCT FROM 'missing')
-          AND (list_contains(control_arms, treatment)
-               OR study_id NOT IN (SELECT unnest($4::VARCHAR[])))
+        SELECT v.* EXCLUDE (revision), EXISTS (
+            FROM applied e WHERE e.study_id = v.study_id AND covers(e, v)
+        ) AS excluded
+        FROM wanted JOIN volumes v USING (study_id, revision)
+        WHERE is_control OR study_id NOT IN (SELECT unnest($4::VARCHAR[]))
         ORDER BY study_id, treatment, animal_id, tumour, day
         """,
         list(revisions),
         list(revisions.values()),
         list(exclusion_ids),
         list(controls_only),
-    )
-
-
-def add_uploads(session: Session, files: Mapping[str, tuple[str, bytes]]) -> None:
-    """`files` has each one's name and content by its hash. Those that the bank has are not added again."""
-    kept = {sha256 for [sha256] in session.execute("SELECT sha256 FROM uploads")}
-    new = {sha256: file for sha256, file in files.items() if sha256 not in kept}
-    session.insert("uploads", *({"sha256": k, "file_name": name, "content": body} for k, (name, body) in new.items()))
-
-
-def read_uploads(session: Session, study: Study) -> list[tuple[str, bytes]]:
-    """The name and content of each file that this revision's rows came from."""
-    return session.execute(
-        "SELECT file_name, content FROM uploads WHERE list_contains(?::VARCHAR[], sha256) ORDER BY file_name",
-        study.uploads,
     )

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import settings
 
 import controlbank
+from controlbank.workflows import jobs
 from tests.simulate import simulate_study, upload
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -17,7 +18,10 @@ def rng():
 @pytest.fixture
 def bank(tmp_path, monkeypatch):
     monkeypatch.setenv("CONTROLBANK_PATH", str(tmp_path / "bank.duckdb"))
-    return controlbank.open_bank(user="tester")
+    yield (bank := controlbank.open_bank(user="tester"))
+    if worker := jobs._workers.pop(bank.path, None):
+        worker.kill()
+        worker.communicate()
 
 
 @pytest.fixture

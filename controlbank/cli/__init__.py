@@ -9,7 +9,19 @@ import gc
 import click
 
 import controlbank
-from controlbank.cli import analyses, app, bank, endpoints, exports, imaging, imports, predictors, studies
+from controlbank.cli import (
+    analyses,
+    app,
+    bank,
+    endpoints,
+    exports,
+    imaging,
+    imports,
+    predictors,
+    recovery,
+    studies,
+    team,
+)
 from controlbank.cli.shared import bank_option
 
 
@@ -23,6 +35,6 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for module in (app, imports, studies, analyses, endpoints, imaging, predictors, bank, exports):
+for module in (app, imports, studies, analyses, endpoints, imaging, predictors, bank, exports, team, recovery):
     for command in module.COMMANDS:
         main.add_command(command)

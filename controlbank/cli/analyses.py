@@ -70,17 +70,23 @@ def analyses(bank: "Bank", search: str) -> None:
 
 @click.command()
 @click.option("--cancel", type=int, metavar="JOB", help="Stop this job.")
+@click.option("--rerun", type=int, metavar="JOB", help="Run this failed or cancelled job again, and wait for it.")
 @with_bank
-def jobs(bank: "Bank", cancel: int | None) -> None:
-    """List the jobs that are waiting or running in the background.
+def jobs(bank: "Bank", cancel: int | None, rerun: int | None) -> None:
+    """List the background jobs: those that are running or waiting, in their order, and then the latest others.
 
     Example: controlbank jobs --cancel 7
     """
-    found = controlbank.list_unfinished_jobs(bank) if cancel is None else [controlbank.cancel_job(bank, cancel)]
-    click.echo(
-        "\n".join(f"Job {job.id} ({job.kind} of {', '.join(job.study_ids[:8])}): {job.state}." for job in found)
-        or "No jobs."
-    )
+    from controlbank.reports.words import describe_job
+
+    if rerun is not None:
+        found = [controlbank.wait_for_job(bank, controlbank.rerun_job(bank, rerun), show_stages())]
+    else:
+        found = controlbank.list_jobs(bank) if cancel is None else [controlbank.cancel_job(bank, cancel)]
+    text = "\n".join(f"{describe_job(job)} {job.error or ''}".rstrip() for job in found)
+    if rerun is not None and found[0].state != "done":
+        raise click.ClickException(text)
+    click.echo(text or "No jobs.")
 
 
 COMMANDS = (classify, analyses, jobs)

@@ -1,7 +1,5 @@
 """Commands that set the app up and start it."""
 
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -17,18 +15,13 @@ if TYPE_CHECKING:
 @click.option("--port", type=click.IntRange(1, 65535), help="By default the first free port from 8501.")
 @with_bank
 def app(bank: "Bank", port: int | None) -> None:
-    """Open the app in a browser. It listens on this computer only.
+    """Open the app in a browser. It listens on this computer only: for a team, see serve.
 
     Example: controlbank app --port 8600
     """
-    from streamlit.web.cli import main as streamlit
+    from controlbank.server import serve
 
-    from controlbank.workflows.jobs import ensure_worker
-
-    os.environ["CONTROLBANK_PATH"] = str(bank.path)
-    ensure_worker(bank)
-    script = Path(controlbank.__file__).parents[1] / "streamlit_app.py"
-    streamlit(["run", str(script), *([f"--server.port={port}"] if port else [])])
+    serve(bank, port=port)
 
 
 @click.command()

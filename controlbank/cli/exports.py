@@ -18,7 +18,7 @@ _out_file = click.option(
 
 @click.group()
 def export() -> None:
-    """Write measurements, weights, an analysis or its bundle, the audit trail or a template.
+    """Write measurements, weights, an analysis or its bundle, the audit trail, a template or the whole bank.
 
     Example: controlbank export measurements --out all.csv
     """
@@ -85,6 +85,19 @@ def audit(bank: "Bank", out: Path) -> None:
     Example: controlbank export audit --out audit.csv
     """
     controlbank.write_table(controlbank.audit_trail(bank), out)
+
+
+@export.command("bank")
+@click.option("--format", "file_format", type=click.Choice(["parquet", "csv"]), default="parquet", show_default=True)
+@out_folder_option
+@with_bank
+def whole_bank(bank: "Bank", file_format: str, out: str) -> None:
+    """Write every table, and every file as it was received, to a new folder.
+
+    Example: controlbank export bank --format csv --out everything
+    """
+    controlbank.export_bank(bank, out, file_format=file_format)
+    click.echo(f"The whole bank is in {out}.")
 
 
 @export.command()

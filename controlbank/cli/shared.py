@@ -82,6 +82,10 @@ def show_stages() -> Callable[[str, float], None]:
     return show
 
 
+def named_bank() -> str | None:
+    return click.get_current_context().meta.get("bank")
+
+
 def with_bank(command: Callable[..., None]) -> Callable[..., None]:
     """Pass the open bank as the first argument, and report users' errors without a traceback."""
 
@@ -89,7 +93,7 @@ def with_bank(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**options: Any) -> None:
         with reporting_errors():
-            command(controlbank.open_bank(click.get_current_context().meta.get("bank")), **options)
+            command(controlbank.open_bank(named_bank()), **options)
 
     return run
 

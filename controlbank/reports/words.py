@@ -9,6 +9,7 @@ from controlbank.reports.bank_words import assurances as assurances
 from controlbank.reports.bank_words import conflicts
 from controlbank.vocabulary import GROWTH_MODELS, RULES
 from controlbank.workflows.analyses import Analysis
+from registry.jobs import Job
 
 _MOST_STUDIES_IN_WORDS = 6
 
@@ -127,3 +128,9 @@ def _verdicts(arms: pd.DataFrame) -> str:
         if named := [f"{arm['treatment']} ({arm['responders']} of {arm['animals']} responded)" for arm in chosen]:
             sentences.append(f"{verdict}: {name_some(named, 5)}.")
     return " ".join(sentences)
+
+
+def describe_job(job: Job) -> str:
+    outcome = f"done, as number {job.result_id}" if job.result_id else job.state
+    asked = f"Job {job.id}, the {job.kind} of {name_some(job.subjects, 3)} for {job.created_by}"
+    return f"{asked}: {outcome}."

@@ -10,7 +10,8 @@ from analysis.planning.design import MOST_ANIMALS, Design
 from analysis.planning.power import Plan
 from controlbank.errors import InputError
 from controlbank.vocabulary import DESIGN_HELP
-from controlbank.widgets.frame import current_bank, number_in_url, progress_bar
+from controlbank.widgets.access import current_bank
+from controlbank.widgets.frame import number_in_url, progress_bar
 from controlbank.workflows.planning import usual_schedule
 
 

@@ -70,6 +70,13 @@ def show_table(name: str, table: pd.DataFrame, *, title: str | None = None, hide
     download_buttons(name, table)
 
 
+def show_results(exhibits: Iterable[Exhibit], tables: Mapping[str, pd.DataFrame], *names: str) -> None:
+    """Figures, and then the tables of those names."""
+    show_exhibits(exhibits)
+    for name in names:
+        show_table(name, tables[name])
+
+
 def download_buttons(name: str, table: pd.DataFrame) -> None:
     formats = {"csv": lambda: to_csv(table, for_spreadsheet=True), "xlsx": lambda: to_xlsx({name: table})}
     with st.container(horizontal=True):
@@ -109,8 +116,13 @@ def show_facts(facts: Mapping[str, object]) -> None:
 
 def show_links(table: pd.DataFrame, page: str, id_column: str) -> None:
     """A table in which each row links to its own page."""
+    show_list(table, [f"{page}?{urlencode({'id': value})}" for value in table[id_column]])
+
+
+def show_list(table: pd.DataFrame, links: Sequence[str] = ()) -> None:
     shown = for_reading(table)
-    shown.insert(0, "Page", [f"{page}?{urlencode({'id': value})}" for value in table[id_column]])
+    if links:
+        shown.insert(0, "Page", links)
     link = st.column_config.LinkColumn("", display_text="Open", width=60, pinned=True)
     long_texts = {name: st.column_config.TextColumn(width=240) for name in ("Arms", "Effective arms", "Notes")}
     height: Any = "content" if len(shown) < _ROWS_ON_SCREEN else 35 * _ROWS_ON_SCREEN

@@ -1,37 +1,52 @@
-"""What surrounds every page: the bank, its worker, and errors shown as messages."""
+"""What every page shares: its address, its tabs, its messages, and errors shown as such."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
 import streamlit as st
 
 from analysis.progress import Progress
-from controlbank.errors import ERRORS, InputError
+from controlbank.errors import ERRORS, InputError, StaleError
+from controlbank.widgets.access import current_bank, mark_seen, may
 from controlbank.widgets.text import escape
-from controlbank.workflows.banks import default_path, open_bank
+from controlbank.workflows.banks import last_change
 from controlbank.workflows.jobs import ensure_worker
-from registry.bank import Bank
+
+_KINDS = {"Tumour growth": "Import a study", "Imaging": "Import scans", "Patient cohorts": "Import cohorts"}
+_STYLE = """<style>
+.stMainBlockContainer { padding-top: 4.5rem; }
+div:has(> .st-key-unseen) { display: none; }
+</style>"""
 
 
-def current_bank() -> Bank:
-    return _open(default_path())
-
-
-def run_page(page: Callable[[], None]) -> None:
-    st.html("<style>.stMainBlockContainer { padding-top: 4.5rem; }</style>")
-    with showing_errors():
+def run_page(page: st.Page) -> None:
+    """A change is judged against the bank as it was when this address was opened, however often it is redrawn."""
+    st.html(_STYLE)
+    notices, state = st.container(), st.session_state
+    with notices, showing_errors():
         ensure_worker(current_bank())
-    with showing_errors():
-        if message := st.session_state.pop("done", None):
+        if refusal := state.pop("refused", None):
+            st.warning(escape(refusal))
+            st.toast("Not done: see the top of the page.", icon=":material/warning:")
+        if message := state.pop("done", None):
             st.toast(escape(message))
-        page()
+    with showing_errors():
+        opened_at = last_change(current_bank())
+        if state.get("address", [None])[0] != page.url_path:
+            state["address"], state["seen"] = (page.url_path, st.query_params.to_dict()), opened_at
+        try:
+            page.run()
+        finally:  # A page writes its choices into its address as it runs.
+            if state["address"] != (address := (page.url_path, st.query_params.to_dict())):
+                state["address"], state["seen"] = address, max(opened_at, state["seen"])
 
 
 @contextmanager
 def showing_errors() -> Iterator[None]:
     try:
         yield
+    except StaleError as error:
+        _redraw("refused", str(error))
     except ERRORS as error:
         st.error(escape(error))
 
@@ -52,8 +67,27 @@ def progress_bar() -> Iterator[Progress]:
 
 def done(message: str) -> None:
     """Redraw the page after a change to the bank, and confirm it."""
-    st.session_state["done"] = message
-    st.rerun()
+    _redraw("done", message)
+
+
+def show_tabs(parts: Mapping[str, Callable[[], object]]) -> None:
+    """Only the open one is worked out. It is in the page's address."""
+    tabs = st.tabs(list(parts), key="tab", on_change="rerun", bind="query-params")
+    for tab, show in zip(tabs, parts.values(), strict=True):
+        if tab.open:
+            with tab:
+                show()
+
+
+def show_kinds(growth: Callable[[], None], imaging: Callable[[], None], cohorts: Callable[[], None]) -> None:
+    show_tabs(dict(zip(_KINDS, (growth, imaging, cohorts), strict=True)))
+
+
+def link_to_import(kind: str = "Tumour growth") -> None:
+    if may("analyst"):
+        st.page_link(
+            "pages/import_studies.py", label=_KINDS[kind], icon=":material/upload:", query_params={"tab": kind}
+        )
 
 
 def number_in_url(name: str) -> int | None:
@@ -76,6 +110,7 @@ def choose_in_url(label: str, names: list[str], parameter: str) -> str:
     return name
 
 
-@st.cache_resource(show_spinner=False, validate=lambda bank: bank.path.exists())
-def _open(path: Path) -> Bank:
-    return open_bank(path)
+def _redraw(outcome: str, message: str) -> None:
+    st.session_state[outcome] = message
+    mark_seen()
+    st.rerun()

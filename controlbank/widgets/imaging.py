@@ -11,9 +11,10 @@ from controlbank.readers.sources import is_source
 from controlbank.readers.uploads import SUFFIXES, Upload
 from controlbank.reports.imaging_words import describe_import
 from controlbank.vocabulary import IMAGING_HELP
+from controlbank.widgets.access import current_bank, mark_seen, may
 from controlbank.widgets.display import show_exhibits, show_sentences
-from controlbank.widgets.frame import current_bank, done, progress_bar, showing_errors
-from controlbank.widgets.questions import asking
+from controlbank.widgets.frame import done, progress_bar, showing_errors
+from controlbank.widgets.questions import ask_reason, asking
 from controlbank.widgets.text import escape
 from controlbank.workflows.imaging.analyses import ImagingAnalysis, offered_models
 from controlbank.workflows.imaging.demo import example_file
@@ -92,15 +93,17 @@ def edit_exclusions(data: ScanSet) -> None:
     for (group, tumour_id), why in study.exclusions.items():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(f"Excluded {tumour_id} ({group}): {why}")
-            if st.button("Undo", key=f"undo {(group, tumour_id)}"):
+            if may("analyst") and st.button("Undo", key=f"undo {(group, tumour_id)}"):
                 controlbank.exclude_tumour(
                     current_bank(), study.study_id, tumour_id, group=group, excluded=False, reason="Undone"
                 )
                 done(f"{tumour_id} is back in.")
+    if not may("analyst"):
+        return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kept = [tumour for tumour in data.voxels if tumour not in study.exclusions]
         tumour = st.selectbox("Tumour", kept, None, "{0[1]} ({0[0]})".format, width=260)
-        reason = st.text_input("Reason", width=380)
+        reason = ask_reason(width=380)
         is_asked = st.button("Exclude", disabled=tumour is None)
     if is_asked and tumour:
         with showing_errors():
@@ -110,10 +113,13 @@ def edit_exclusions(data: ScanSet) -> None:
 
 def offer_exclusions(analysis: ImagingAnalysis) -> None:
     record, atypical = analysis.record, analysis.tumours.query("atypical")
-    for group, tumour_id in [] if analysis.has_changed else atypical[["group", "tumour_id"]].to_numpy():
+    for group, tumour_id in (
+        [] if analysis.has_changed or not may("analyst") else atypical[["group", "tumour_id"]].to_numpy()
+    ):
         if st.button(f"Exclude {escape(tumour_id)} and analyse again", key=f"exclude {(group, tumour_id)}"):
             reason = f"Atypical when left out, in imaging analysis {analysis.id}"
             controlbank.exclude_tumour(current_bank(), record.study_id, tumour_id, group=group, reason=reason)
+            mark_seen()
             model = "own" if record.control_model == record.id else record.control_model
             analyse(record.study_id, group=record.treated_group, model=model, seed=record.seed)
 

@@ -1,24 +1,59 @@
-"""Start a background job, and wait for it."""
+"""Start background jobs, wait for one, and list them."""
+
+from collections.abc import Sequence
 
 import streamlit as st
 
-from controlbank.errors import name_some
-from controlbank.widgets.frame import current_bank, showing_errors
+from controlbank.reports.words import describe_job
+from controlbank.widgets.access import current_bank, may
+from controlbank.widgets.frame import done, number_in_url, showing_errors
 from controlbank.widgets.text import escape
 from controlbank.workflows.fits import digest
-from controlbank.workflows.jobs import cancel_job, list_unfinished_jobs, submit_request, wait_for_job
+from controlbank.workflows.jobs import cancel_job, list_jobs, rerun_job, submit_request, wait_for_job
 from controlbank.workflows.requests import Request
+from controlbank.workflows.running import Runnable
 from controlbank.workflows.studies import banked_studies
 from registry.jobs import Job
+
+_PAGES = {"analysis": "pages/analysis.py", "training": "pages/model.py", "calibration": "pages/tumour_model.py"}
+_ICONS = {"queued": "hourglass_top", "running": "play_circle", "done": "check", "failed": "error", "cancelled": "block"}
+_REFRESH_SECONDS = 2
 
 
 @st.fragment
 def confirm_and_run(request: Request) -> None:
     with st.container(horizontal=True, vertical_alignment="center"), showing_errors():
         # Keyed by the data, so that any change to them needs confirming again.
-        confirmed = st.checkbox("I have checked the data", key=digest(request.inputs.reference))
+        confirmed = st.checkbox(
+            "I have checked the data",
+            key=digest(request.inputs.reference),
+            help="A typing error or a swapped animal can change a call. Look at the curves first.",
+        )
         if st.button("Run the analysis", type="primary", disabled=not confirmed) and confirmed:
-            st.switch_page("pages/analysis.py", query_params={"job": str(submit_request(current_bank(), request))})
+            start(request)
+
+
+def start(request: Runnable) -> None:
+    st.switch_page(_PAGES[request.kind], query_params={"job": str(submit_request(current_bank(), request))})
+
+
+def result_in_url(kind: str, list_page: str) -> int:
+    """The id in the page's address, or else that of what the job there gives. Without one, the page ends."""
+    if (result_id := number_in_url("id")) is not None:
+        return result_id
+    if (job_id := number_in_url("job")) is None:
+        st.switch_page(list_page)
+    title = st.empty()
+    title.title(f"Running the {kind}", anchor=False)
+    job = await_job(job_id)
+    if job.result_id is None or job.kind != kind:
+        title.title("No result", anchor=False)
+        page, query = ("pages/classify.py", {"study": job.subjects}) if kind == "analysis" else ("pages/train.py", {})
+        st.page_link(page, label="Back to the settings", icon=":material/arrow_back:", query_params=query)
+        st.stop()
+    title.empty()
+    st.query_params.from_dict({"id": str(job.result_id)})
+    return job.result_id
 
 
 def await_job(job_id: int) -> Job:
@@ -27,11 +62,12 @@ def await_job(job_id: int) -> Job:
     with waiting.container():
         bar = st.progress(0.0)
         st.caption("It carries on if you reload or leave this page.")
-        if st.button("Cancel"):
-            cancel_job(bank, job_id)
+        if may("analyst") and st.button("Cancel"):
+            with showing_errors():
+                cancel_job(bank, job_id)
 
     def show_progress(stage: str, share: float) -> None:
-        bar.progress(share, f"{stage}…")
+        bar.progress(share, f"{escape(stage)}…")
 
     job = wait_for_job(bank, job_id, show_progress)
     waiting.empty()
@@ -39,33 +75,41 @@ def await_job(job_id: int) -> Job:
         st.error(escape(job.error))
     elif job.result_id is None:
         st.info(f"The {job.kind} was cancelled. Nothing was stored.")
+    if job.result_id is None and job.kind != "calibration" and may("analyst") and st.button("Run it again"):
+        st.switch_page(_PAGES[job.kind], query_params={"job": str(rerun_job(bank, job.id))})
     return job
 
 
-def await_analysis(job_id: int) -> int:
-    """If the job gives no analysis, the page ends."""
-    title = st.empty()
-    title.title("Running the analysis", anchor=False)
-    job = await_job(job_id)
-    title.empty()
-    if job.result_id is None or job.kind != "analysis":
-        title.title("No result", anchor=False)
-        st.page_link(
-            "pages/classify.py",
-            label="Back to the settings",
-            icon=":material/arrow_back:",
-            query_params={"study": job.study_ids},
-        )
-        st.stop()
-    return job.result_id
+def show_jobs(states: Sequence[str], if_none: str) -> None:
+    """It keeps itself up to date while any is unfinished."""
+    is_busy = not all(job.has_ended for job in list_jobs(current_bank()))
+
+    @st.fragment(run_every=_REFRESH_SECONDS if is_busy else None)
+    def show() -> None:
+        with showing_errors():
+            jobs = list_jobs(current_bank())
+            if is_busy and all(job.has_ended for job in jobs):
+                st.rerun()
+            for job in (shown := [job for job in jobs if job.state in states]):
+                _show_job(job)
+            if not shown:
+                st.caption(if_none)
+
+    show()
 
 
-def show_unfinished_jobs() -> None:
-    for job in list_unfinished_jobs(current_bank()):
-        label = escape(f"{job.state.capitalize()}: {job.kind} of {name_some(job.study_ids)}, for {job.created_by}")
-        page, query = "pages/analysis.py", {"job": str(job.id)}
-        if job.kind == "calibration":
-            tumour_model = banked_studies(current_bank())[job.study_ids[0]].tumour_model
-            page, query = "pages/tumour_model.py", {"name": str(tumour_model), "tab": "Calibration"}
-        page = "pages/model.py" if job.kind == "training" else page
-        st.page_link(page, label=label, icon=":material/hourglass_top:", query_params=query)
+def _show_job(job: Job) -> None:
+    bank, query = current_bank(), {"job": str(job.id)}
+    if job.kind == "calibration":
+        query = {"name": str(banked_studies(bank)[job.subjects[0]].tumour_model), "tab": "Calibration"}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        icon = f":material/{_ICONS[job.state]}:"
+        st.page_link(_PAGES[job.kind], label=escape(describe_job(job)), icon=icon, query_params=query)
+        if job.state in ("failed", "cancelled") and may("analyst"):
+            if st.button("Run it again", key=f"rerun {job.id}"):
+                done(f"It is job {rerun_job(bank, job.id)}.")
+        elif not job.has_ended and may("analyst" if job.created_by == bank.user else "curator"):  # noqa: SIM102
+            if st.button("Cancel", key=f"cancel {job.id}"):
+                done(f"Job {job.id} is {cancel_job(bank, job.id).state}.")
+        if job.error:
+            st.caption(escape(job.error))

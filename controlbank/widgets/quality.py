@@ -9,8 +9,10 @@ import streamlit as st
 from analysis.growth.settings import Settings
 from controlbank.figures.curves import curves_by_arm
 from controlbank.ordering import natural_key
+from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.display import show_figure
-from controlbank.widgets.frame import current_bank, done, showing_errors
+from controlbank.widgets.frame import done, showing_errors
+from controlbank.widgets.questions import ask_reason
 from controlbank.widgets.text import escape
 from controlbank.workflows.exclusions import exclude, undo_exclusion
 from controlbank.workflows.quality import quality_findings
@@ -43,14 +45,17 @@ def check_study(study: Study, rows: pd.DataFrame, exclusions: Sequence[Exclusion
 
     with st.container(horizontal=True, vertical_alignment="center"):
         floor = choose_floor(settings, "scale by arm")
-        st.caption("Click a point to exclude it. Dotted lines mark the floor and the start of dosing.")
+        st.caption(
+            "Click a point to exclude it. " * may("analyst") + "Dotted lines mark the floor and the start of dosing."
+        )
     figure = curves_by_arm(rows, floor=floor, dosing_start=study.dosing_start_day)
     show_figure(figure, plot_key, on_select=fill_form, selection_mode="points")
     for finding in quality_findings(rows, exclusions, settings):
         st.caption(f":material/info: {escape(finding)}")
     _show_suggestions(study, rows, settings.floor)
-    with st.container(border=True):
-        _exclusion_form(study, rows, key)
+    with st.container(border=may("analyst")):
+        if may("analyst"):
+            _exclusion_form(study, rows, key)
         for exclusion in exclusions:
             _show_exclusion(exclusion)
 
@@ -67,7 +72,9 @@ def _show_suggestions(study: Study, rows: pd.DataFrame, floor: float) -> None:
             what = (
                 "the tumour" if suggestion.targets[0].day is None else f"{count} values" if count > 1 else "the value"
             )
-            if action.button(f"Exclude {what}", key=f"accept {suggestion.key}", width="stretch"):
+            if action.button(
+                f"Exclude {what}", key=f"accept {suggestion.key}", width="stretch", disabled=not may("analyst")
+            ):
                 with showing_errors():
                     accept_suggestion(current_bank(), study.study_id, suggestion.key, floor=floor)
                     done(f"Excluded {what}.")
@@ -92,7 +99,7 @@ def _exclusion_form(study: Study, rows: pd.DataFrame, key: str) -> None:
     day = places[2].selectbox(
         "Day", days, None, "{:g}".format, key=f"{key} day", disabled=scope not in (_POINT, _DAY), placeholder="Choose"
     )
-    reason = places[3].text_input("Reason", key=f"{key} reason")
+    reason = ask_reason(place=places[3], key=f"{key} reason")
     target: dict[str, Any] = {"tumour": sides[scope]} if scope in sides else {}
     if scope in (_POINT, _ANIMAL):
         target["treatment"], target["animal_id"], target["tumour"] = animal or (None, None, None)
@@ -107,5 +114,5 @@ def _show_exclusion(exclusion: Exclusion) -> None:
     signature = f"{exclusion.created_by}, {exclusion.created_at:%Y-%m-%d}"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.text(f"Excluded {exclusion.description}: {exclusion.reason} ({signature})")
-        if st.button("Undo", key=f"undo {exclusion.id}", type="tertiary", icon=":material/undo:"):
+        if may("analyst") and st.button("Undo", key=f"undo {exclusion.id}", type="tertiary", icon=":material/undo:"):
             done(f"Restored {undo_exclusion(current_bank(), exclusion.id).description}.")

@@ -33,3 +33,7 @@ def asking(run: Callable[..., Result], options: dict[str, Any], subject: str) ->
             if answer is None:
                 return None
             options[name] = convert(answer)
+
+
+def ask_reason(label: str = "Reason", place: Any = st, **options: Any) -> str:
+    return place.text_input(label, help="Why you are making this change. It goes into the audit trail.", **options)

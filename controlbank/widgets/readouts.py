@@ -14,8 +14,9 @@ from controlbank.reports.files import all_tables
 from controlbank.reports.prism import prism_tables
 from controlbank.reports.spreadsheets import to_csv
 from controlbank.vocabulary import ENDPOINT_HELP
+from controlbank.widgets.access import current_bank
 from controlbank.widgets.display import download_buttons, result_buttons, show_exhibits, show_table
-from controlbank.widgets.frame import current_bank, done, showing_errors
+from controlbank.widgets.frame import done, showing_errors
 from controlbank.workflows.readouts import Readout
 
 _MULTIPLE, _VOLUME = "× baseline", "mm³"
@@ -68,17 +69,17 @@ def show_section(section: Section, readout: Readout) -> None:
             show_table(name, table, hide=["study_id"])
 
 
-def edit_regimens(readout: Readout, *, is_current: bool) -> None:
+def edit_regimens(readout: Readout, *, is_editable: bool) -> None:
     [study] = readout.inputs.new
     st.subheader("What each arm was given", anchor=False)
     st.caption("Drugs and doses are read from the arms' names. Where that is wrong, write them as “A 10 mg/kg + B”.")
     read = readout.table("regimens").query("~is_control").set_index("treatment")["regimen"]
-    with st.form(f"regimens {study.study_id} {study.revision}", border=False):
+    with st.form(f"regimens {study.study_id}", border=False):
         table = pd.DataFrame({"Arm": read.index, "Given": read.to_numpy()})
-        edited = st.data_editor(table, hide_index=True, disabled=["Arm"] if is_current else True).set_index("Arm")[
+        edited = st.data_editor(table, hide_index=True, disabled=["Arm"] if is_editable else True).set_index("Arm")[
             "Given"
         ]
-        if st.form_submit_button("Save as a new revision", disabled=not is_current):
+        if st.form_submit_button("Save as a new revision", disabled=not is_editable):
             changed = {str(arm): text for arm, text in edited[edited != read].fillna("").items()}
             with showing_errors():
                 saved = controlbank.edit_study(

@@ -5,12 +5,14 @@ import streamlit as st
 import controlbank
 from controlbank.figures.bank import calibration_rates, studies_within_limits, typical_growth
 from controlbank.reports.bank_words import describe_calibration
+from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.display import download_buttons, show_figure, show_links, show_sentences, show_table
-from controlbank.widgets.frame import current_bank, done, showing_errors
+from controlbank.widgets.frame import done, showing_errors
 from controlbank.widgets.jobs import await_job
+from controlbank.widgets.questions import ask_reason
 from controlbank.workflows import calibration
 from controlbank.workflows.history import HistoryFilter
-from controlbank.workflows.jobs import list_unfinished_jobs, submit_request
+from controlbank.workflows.jobs import list_jobs, submit_request
 from controlbank.workflows.tumour_models import TumourModel
 
 _LISTED = ["study_id", "study_date", "controls", "volume", "doubling_time", "conflict", "withheld", "site", "strain"]
@@ -45,13 +47,17 @@ def show_studies(model: TumourModel) -> None:
     studies = model.studies
     show_links(studies[_LISTED], "study", "study_id")
     download_buttons("studies", studies)
+    if not may("curator"):
+        return
     st.subheader("Withhold a study", anchor=False)
     st.caption("A withheld study serves as no other study's history. It stays in the bank, and can be classified.")
     which, why, action = st.columns([2, 4, 2], vertical_alignment="bottom")
     flagged_first = studies.sort_values("conflict", ascending=False, kind="stable").set_index("study_id")
-    study_id, reason = which.selectbox("Study", flagged_first.index), why.text_input("Reason")
+    study_id, reason = which.selectbox("Study", flagged_first.index), ask_reason(place=why)
     is_withheld = bool(flagged_first["withheld"].notna()[study_id])
-    if action.button("Use as history again" if is_withheld else "Withhold from history", width="stretch"):
+    if action.button(
+        "Use as history again" if is_withheld else "Withhold from history", key="withhold", width="stretch"
+    ):
         with showing_errors():
             controlbank.withhold_study(current_bank(), study_id, reason=reason, withheld=not is_withheld)
             done(f"{study_id} {'serves as' if is_withheld else 'is withheld from'} history.")
@@ -64,13 +70,16 @@ def show_calibration(tumour_model: str, history: HistoryFilter) -> None:
         "None was treated, so every responder among them is a false call."
     )
     request = calibration.make_request(bank, tumour_model, history=history)
-    if running := [job.id for job in list_unfinished_jobs(bank) if job.key == request.key]:
+    if running := [job.id for job in list_jobs(bank) if job.key == request.key and not job.has_ended]:
         await_job(running[0])
     found = calibration.find_calibration(bank, request)
     if found is None or found.record.key != request.key:
         if found:
             st.info("The calibration below was made with other studies, exclusions or growth models.")
-        if st.button("Calibrate", type="primary") and await_job(submit_request(bank, request)).result_id:
+        if (
+            st.button("Calibrate", type="primary", disabled=not may("analyst"))
+            and await_job(submit_request(bank, request)).result_id
+        ):
             st.rerun()
     if found:
         show_sentences(describe_calibration(found))

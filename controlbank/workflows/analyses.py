@@ -16,7 +16,7 @@ from controlbank.workflows.fits import read_posterior
 from controlbank.workflows.inputs import Inputs, Selection, read_inputs
 from controlbank.workflows.studies import matching
 from registry import analyses, exclusions, fits, studies
-from registry.analyses import AnalysisRecord
+from registry.analyses import ANALYSES, AnalysisRecord
 from registry.bank import Bank
 from registry.fits import Fit
 from registry.session import Session
@@ -149,12 +149,12 @@ class Analysis:
 def open_analysis(bank: Bank, analysis_id: int) -> Analysis:
     """A stored analysis, with the same numbers as when it was run."""
     with bank.read() as session:
-        record = analyses.read_analysis(session, analysis_id)
+        record = ANALYSES.read(session, analysis_id)
         inputs = read_inputs(session, record.inputs)
         return Analysis(
             record,
             inputs,
-            analyses.read_results(session, analysis_id),
+            ANALYSES.read_tables(session, analysis_id),
             {name: fits.read_fit(session, fit_id) for name, fit_id in record.fits.items()},
             _changes_since(session, inputs),
             *(studies.read_records(session, table, inputs.new) for table in ("weights", "fates")),
@@ -164,7 +164,7 @@ def open_analysis(bank: Bank, analysis_id: int) -> Analysis:
 def read_record(bank: Bank, analysis_id: int) -> AnalysisRecord:
     """An analysis's inputs and settings, without its results."""
     with bank.read() as session:
-        return analyses.read_analysis(session, analysis_id)
+        return ANALYSES.read(session, analysis_id)
 
 
 def list_analyses(bank: Bank, search: str = "") -> pd.DataFrame:

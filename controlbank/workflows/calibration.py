@@ -16,6 +16,7 @@ from analysis.progress import Progress, silent
 from controlbank.errors import InputError, name_some
 from controlbank.ordering import in_reading_order
 from controlbank.vocabulary import GROWTH_MODELS
+from controlbank.workflows import running
 from controlbank.workflows.details import as_list
 from controlbank.workflows.fits import FitStore, digest
 from controlbank.workflows.history import HistoryFilter
@@ -23,20 +24,25 @@ from controlbank.workflows.inputs import Inputs, read_inputs
 from controlbank.workflows.tumour_models import history_of, own_control_rows, read_controls, split_into_pools
 from registry import audit, calibrations, studies
 from registry.bank import Bank
-from registry.calibrations import CalibrationRecord
+from registry.calibrations import CALIBRATIONS, CalibrationRecord
 from registry.session import Session
 
 
 @dataclass(frozen=True)
 class CalibrationRequest:
     kind: ClassVar[str] = "calibration"
+    subject_kind: ClassVar[audit.Kind] = "growth"
     inputs: Inputs
     growth_models: list[str]
     seed: int
 
     @property
-    def study_ids(self) -> list[str]:
+    def subjects(self) -> list[str]:
         return [study.study_id for study in self.inputs.history]
+
+    @property
+    def tumour_model(self) -> str:
+        return str(self.inputs.history[0].tumour_model)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -47,7 +53,7 @@ class CalibrationRequest:
         return digest(self.record, METHOD_VERSION)
 
     def find_result(self, session: Session) -> int | None:
-        return calibrations.find_calibration(session, self.key)
+        return CALIBRATIONS.find(session, self.key)
 
 
 @dataclass(frozen=True)
@@ -95,27 +101,20 @@ def calibrate(
     Asking again for the same thing returns the stored calibration.
     """
     request = make_request(bank, tumour_model, as_list(growth_model), history, seed)
-    with bank.read() as session:
-        calibration_id, store = request.find_result(session), FitStore(bank, session)
-    if calibration_id is None:
-        results = compute(request, store, progress)
-        with bank.write() as session:
-            calibration_id = save(session, results)
-    return open_calibration(bank, calibration_id)
+    return open_calibration(bank, running.run(bank, request, compute, save, progress))
 
 
 def open_calibration(bank: Bank, calibration_id: int) -> Calibration:
     """A stored calibration."""
     with bank.read() as session:
-        return Calibration(*calibrations.read_calibration(session, calibration_id))
+        return _read(session, calibration_id)
 
 
 def find_calibration(bank: Bank, request: CalibrationRequest) -> Calibration | None:
     """The one that was made for this request or, failing that, the tumour model's latest."""
     with bank.read() as session:
-        tumour_model = str(request.inputs.history[0].tumour_model)
-        found = request.find_result(session) or calibrations.latest_calibration(session, tumour_model)
-        return Calibration(*calibrations.read_calibration(session, found)) if found else None
+        found = request.find_result(session) or calibrations.latest_calibration(session, request.tumour_model)
+        return _read(session, found) if found else None
 
 
 def make_request(
@@ -168,22 +167,23 @@ def compute(request: CalibrationRequest, store: FitStore, progress: Progress) ->
 
 
 def save(session: Session, results: _Results) -> int:
-    """Store a calibration with its fits, unless the same one was stored meanwhile."""
     request = results.request
-    if calibration_id := request.find_result(session):
-        return calibration_id
     results.fits.save(session)
-    record = CalibrationRecord(
-        id=session.next_id("calibrations"),
+    calibration_id = CALIBRATIONS.add(
+        session,
+        {"controls": results.controls},
         key=request.key,
-        tumour_model=str(request.inputs.history[0].tumour_model),
+        tumour_model=request.tumour_model,
         request=request.record,
         notes=results.notes,
-        **session.stamp,
     )
-    calibrations.add_calibration(session, record, results.controls)
-    audit.record_changes(session, audit.Change("calibrate", [], f"Calibration {record.id}, of {record.tumour_model}"))
-    return record.id
+    detail = f"Calibration {calibration_id}, of {request.tumour_model}"
+    audit.record_changes(session, audit.Change("calibrate", [], detail))
+    return calibration_id
+
+
+def _read(session: Session, calibration_id: int) -> Calibration:
+    return Calibration(CALIBRATIONS.read(session, calibration_id), **CALIBRATIONS.read_tables(session, calibration_id))
 
 
 def _usable_pools(inputs: Inputs) -> tuple[list[tuple[pd.DataFrame, dict[str, tuple[float, int]]]], list[str]]:

@@ -15,13 +15,14 @@ from analysis.growth.settings import Settings
 from analysis.progress import Progress, silent
 from analysis.sampling.posterior import Posterior
 from controlbank.ordering import in_reading_order
+from controlbank.workflows import running
 from controlbank.workflows.analyses import Analysis, open_analysis
 from controlbank.workflows.fits import FitStore, software_versions
 from controlbank.workflows.inputs import History, gather_inputs
 from controlbank.workflows.notes import write_notes
 from controlbank.workflows.requests import Request, make_request
-from registry import analyses, audit
-from registry.analyses import AnalysisRecord
+from registry import audit
+from registry.analyses import ANALYSES
 from registry.bank import Bank
 from registry.session import Session
 
@@ -52,13 +53,7 @@ def classify(
 
 
 def run(bank: Bank, request: Request, progress: Progress) -> Analysis:
-    with bank.read() as session:
-        analysis_id, store = analyses.find_analysis(session, request.key), FitStore(bank, session)
-    if analysis_id is None:
-        results = compute(request, store, progress)
-        with bank.write() as session:
-            analysis_id = save(session, results)
-    return open_analysis(bank, analysis_id)
+    return open_analysis(bank, running.run(bank, request, compute, save, progress))
 
 
 def compute(request: Request, store: FitStore, progress: Progress) -> Results:
@@ -93,12 +88,10 @@ def compute(request: Request, store: FitStore, progress: Progress) -> Results:
 
 
 def save(session: Session, results: Results) -> int:
-    """Store an analysis with its fits, unless the same one was stored meanwhile."""
     request, inputs = results.request, results.request.inputs
-    if analysis_id := analyses.find_analysis(session, request.key):
-        return analysis_id
-    record = AnalysisRecord(
-        id=session.next_id("analyses"),
+    analysis_id = ANALYSES.add(
+        session,
+        results.tables,
         key=request.key,
         study_ids=inputs.new_ids,
         tumour_model=next((study.tumour_model for study in inputs.new if study.tumour_model), None),
@@ -107,8 +100,6 @@ def save(session: Session, results: Results) -> int:
         notes=write_notes(request, results.tables),
         versions=software_versions(),
         **request.record,
-        **session.stamp,
     )
-    analyses.add_analysis(session, record, results.tables)
-    audit.record_changes(session, audit.Change("classify", inputs.new_ids, f"Analysis {record.id}"))
-    return record.id
+    audit.record_changes(session, audit.Change("classify", inputs.new_ids, f"Analysis {analysis_id}"))
+    return analysis_id

@@ -7,7 +7,7 @@ import pandas as pd
 
 from controlbank.errors import InputError, name_some
 from controlbank.readers.cells import as_text
-from controlbank.workflows.studies import pick_studies, read_current, require_reason
+from controlbank.workflows.studies import pick_studies, pick_to_change, read_current, require_reason
 from registry import audit, exclusions, studies
 from registry.bank import Bank
 from registry.exclusions import Exclusion, Target
@@ -35,7 +35,7 @@ def exclude(
     if target.animal_id is None and (treatment is not None or (day is None and target.tumour is None)):
         raise InputError("Name an animal, a day, or an animal and a day to exclude.")
     with bank.write() as session:
-        rows, _ = read_current(session, pick_studies(studies.list_studies(session), [study_id]))
+        rows, _ = read_current(session, [pick_to_change(session, study_id)])
         if (rows := covered_by(target, rows)).empty:
             named = ", ".join(f"{name} “{as_text(value)}”" for name, value in given.items() if value is not None)
             raise InputError(f"Study {study_id} has no such measurement: check the {named}.")
@@ -74,6 +74,7 @@ def undo_exclusion(bank: Bank, exclusion_id: int, *, reason: str = "") -> Exclus
         if not found:
             raise InputError(f"The bank has no exclusion {exclusion_id}.")
         [exclusion] = found
+        audit.require_unchanged(session, [exclusion.study_id])
         if exclusion in exclusions.list_active_exclusions(session, [exclusion.study_id]):
             exclusions.revoke_exclusion(session, exclusion_id, reason)
             change = audit.Change("undo exclusion", [exclusion.study_id], f"Restored {exclusion.description}", reason)

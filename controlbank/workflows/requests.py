@@ -7,13 +7,15 @@ from analysis import METHOD_VERSION
 from analysis.growth.settings import Settings
 from controlbank.workflows.fits import digest
 from controlbank.workflows.inputs import Inputs, Selection, check_sufficient, read_inputs
-from registry import analyses
+from registry import audit
+from registry.analyses import ANALYSES
 from registry.session import Session
 
 
 @dataclass(frozen=True)
 class Request:
     kind: ClassVar[str] = "analysis"
+    subject_kind: ClassVar[audit.Kind] = "growth"
     inputs: Inputs
     selection: Selection
     settings: Settings
@@ -23,11 +25,11 @@ class Request:
         return {"inputs": self.inputs.reference, "settings": asdict(self.settings)}
 
     @property
-    def study_ids(self) -> list[str]:
+    def subjects(self) -> list[str]:
         return self.inputs.new_ids
 
     def find_result(self, session: Session) -> int | None:
-        return analyses.find_analysis(session, self.key)
+        return ANALYSES.find(session, self.key)
 
     @property
     def key(self) -> str:

@@ -10,7 +10,7 @@ from controlbank.errors import InputError, name_some
 from controlbank.readers.cells import as_text
 from controlbank.workflows.details import Details, apply_details, as_list, describe_changes
 from controlbank.workflows.revisions import carry_exclusions, compare_rows
-from registry import analyses, audit, exclusions, studies
+from registry import analyses, audit, exclusions, studies, uploads
 from registry.bank import Bank
 from registry.exclusions import Exclusion
 from registry.session import Session
@@ -76,7 +76,7 @@ def open_study(bank: Bank, study_id: str) -> StudyFile:
             active,
             studies.list_revisions(session, [study_id]),
             analyses.list_analyses(session, study_id),
-            audit.list_changes(session, study_id),
+            audit.list_changes(session, study_id, "growth"),
         )
 
 
@@ -100,21 +100,14 @@ def read_weights(bank: Bank, study_ids: Sequence[str] = ()) -> pd.DataFrame:
 
 def read_original_files(bank: Bank, study: Study) -> list[tuple[str, bytes]]:
     with bank.read() as session:
-        return studies.read_uploads(session, study)
-
-
-def audit_trail(bank: Bank, study_id: str | None = None) -> pd.DataFrame:
-    """Who changed what, when (in UTC) and why, newest first."""
-    with bank.read() as session:
-        return audit.list_changes(session, study_id)
+        return sorted(uploads.read_uploads(session, "uploads", study.uploads))
 
 
 def edit_study(bank: Bank, study_id: str, *, reason: str, **details: Unpack[Details]) -> Study:
     """Change a study's details, as a new revision."""
     with bank.write() as session:
-        banked = studies.list_studies(session)
-        [current] = pick_studies(banked, [study_id])
-        models = [study.tumour_model for study in banked.values() if study is not current]
+        current = pick_to_change(session, study_id)
+        models = [study.tumour_model for study in studies.list_studies(session).values() if study.study_id != study_id]
         edited = apply_details(current, details, models)
         if (edited.trailing_zeros is None) != (current.trailing_zeros is None):
             need = "needs an answer on its" if current.trailing_zeros else "has no"
@@ -124,28 +117,29 @@ def edit_study(bank: Bank, study_id: str, *, reason: str, **details: Unpack[Deta
 
 def retire_study(bank: Bank, study_id: str, *, reason: str, retired: bool = True) -> Study:
     """Keep a study out of new analyses and of history, or bring it back. Nothing is deleted."""
-    with bank.write() as session:
-        [current] = pick_studies(studies.list_studies(session), [study_id])
+    with bank.write("curator") as session:
+        current = pick_to_change(session, study_id)
         action, detail = ("retire", "Retired") if retired else ("reinstate", "Reinstated")
         return _revise(session, current, replace(current, retired=retired), action, detail, reason)
 
 
 def withhold_study(bank: Bank, study_id: str, *, reason: str, withheld: bool = True) -> Study:
     """Keep a study's controls out of other studies' history, or let them back. It can still be classified."""
-    with bank.write() as session:
-        [current] = pick_studies(studies.list_studies(session), [study_id])
+    with bank.write("curator") as session:
+        current = pick_to_change(session, study_id)
         changed = replace(current, withheld=require_reason(reason) if withheld else None)
         action, detail = ("withhold", "Withheld from history") if withheld else ("release", "Released as history")
         return _revise(session, current, changed, action, detail, reason)
 
 
 def revert_study(bank: Bank, study_id: str, revision: int, *, reason: str) -> Study:
-    """Go back to an earlier revision's rows and details, as a new revision."""
+    """Go back to an earlier revision's rows and details, as a new revision. If retired or withheld, it stays so."""
     with bank.write() as session:
-        [current] = pick_studies(studies.list_studies(session), [study_id])
+        current = pick_to_change(session, study_id)
         if not 1 <= revision <= current.revision:
             raise InputError(f"Study {study_id} has revisions 1 to {current.revision}.")
         earlier = studies.list_revisions(session, [study_id])[revision - 1]
+        earlier = replace(earlier, retired=current.retired, withheld=current.withheld)
         before, after = (studies.read_raw_measurements(session, study) for study in (current, earlier))
         carry_exclusions(session, study_id, compare_rows(before, after).renamed)
         return _revise(session, current, earlier, "revert", f"Went back to revision {revision}", reason)
@@ -158,6 +152,11 @@ def pick_studies(banked: Mapping[str, Study], study_ids: Sequence[str]) -> list[
         held = f"It has {name_some(list(banked))}." if banked else "It is empty: import a study first."
         raise InputError(f"The bank has no study “{absent[0]}”. {held}")
     return [banked[study_id] for study_id in dict.fromkeys(study_ids)]
+
+
+def pick_to_change(session: Session, study_id: str) -> Study:
+    audit.require_unchanged(session, [study_id])
+    return pick_studies(studies.list_studies(session), [study_id])[0]
 
 
 def read_current(

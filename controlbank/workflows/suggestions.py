@@ -12,8 +12,7 @@ from analysis.growth.settings import Settings
 from analysis.growth.suspects import find_failed_takes, find_swaps, find_typos
 from controlbank.errors import InputError
 from controlbank.workflows.exclusions import record_exclusions
-from controlbank.workflows.studies import open_study, pick_studies, read_current
-from registry import studies
+from controlbank.workflows.studies import open_study, pick_to_change, read_current
 from registry.bank import Bank
 from registry.exclusions import Exclusion, Target, name_tumour
 
@@ -40,7 +39,7 @@ def suggest_exclusions(bank: Bank, study_id: str, *, floor: float = Settings.flo
 def accept_suggestion(bank: Bank, study_id: str, key: str, *, floor: float = Settings.floor) -> list[Exclusion]:
     """Exclude what the suggestion with that key covers."""
     with bank.write() as session:
-        rows, _ = read_current(session, pick_studies(studies.list_studies(session), [study_id]))
+        rows, _ = read_current(session, [pick_to_change(session, study_id)])
         for suggestion in find_suggestions(rows, Settings(floor=floor).floor):
             if suggestion.key == key:
                 return record_exclusions(session, suggestion.targets, f"{suggestion.reason}. {suggestion.finding}")

@@ -12,26 +12,49 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
 PATIENCE_MS = 180_000  # The first analysis may have to compile its models.
+PAGES = [
+    *(
+        f"{page}?tab={kind}"
+        for page in ("import", "studies", "analyses")
+        for kind in ("Tumour+growth", "Imaging", "Patient+cohorts")
+    ),
+    *["", "readout", "classify", "train", "drugs", "models", "plan", "jobs", "audit", "team", "backups"],
+]
+PAGES_WITH_AN_ID = ["study", "analysis", "imaging-study", "imaging-analysis", "model"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 @contextmanager
-def serve(bank_path):
-    """Yield the address of a newly started app, and its process."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "controlbank", "app", f"--port={port}", f"--bank={bank_path}"]
-    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
-    with subprocess.Popen(command, cwd=bank_path.parent, env=environment, stdout=subprocess.DEVNULL) as server:
+def listening(module, *arguments, port, **options):
+    """Yield the process of a Python module, once it listens on that port of this computer."""
+    command = [sys.executable, "-m", module, *arguments, f"--port={port}"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as server:
         try:
-            for _ in range(600):
+            for _ in range(1200):
                 with socket.socket() as client:
                     if server.poll() is not None or not client.connect_ex(("127.0.0.1", port)):
                         break
-                time.sleep(0.1)
-            yield f"http://localhost:{port}", server
+                time.sleep(0.05)
+            yield server
         finally:
             server.kill()
+
+
+@contextmanager
+def serve(bank_path, *team_options):
+    """Yield the address of a newly started app, and its process."""
+    address = f"http://localhost:{(port := free_port())}"
+    command = ["serve", f"--url={address}", *team_options] if team_options else ["app"]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    with listening(
+        "controlbank", *command, f"--bank={bank_path}", port=port, cwd=bank_path.parent, env=environment
+    ) as server:
+        yield address, server
 
 
 @contextmanager
@@ -71,6 +94,18 @@ def fill(page, label, text, role="combobox"):
     else:
         field.press("Enter")
     settle(page)
+
+
+def send_files(page, *uploads):
+    files = [{"name": file.name, "mimeType": "text/csv", "buffer": file.content} for file in uploads]
+    page.locator("input[type=file]").set_input_files(files)
+    settle(page)
+
+
+def download(page, name):
+    with page.expect_download() as event:
+        page.get_by_role("button", name=name).last.click()
+    return event.value.path()
 
 
 def confirm_checks(page):

@@ -1,45 +1,28 @@
-import os
 import zipfile
-from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import pandas as pd
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 import controlbank
 from controlbank.workflows.imaging.demo import simulate_voxels
 from controlbank.workflows.predictors.demo import simulate_cohort
-from tests.app.browser import CHROMIUM, PATIENCE_MS, click, confirm_checks, fill, open_page, serve, settle, visit
+from tests.app.browser import (
+    PAGES,
+    PAGES_WITH_AN_ID,
+    PATIENCE_MS,
+    click,
+    confirm_checks,
+    download,
+    fill,
+    send_files,
+    serve,
+    settle,
+    visit,
+)
 from tests.bank.files import as_csv
 from tests.simulate import RATE, simulate_study, upload
-
-PAGES = "import readout classify studies study analyses analysis drugs models plan imaging"
-PAGES += " imaging-study imaging-analysis predictors model"
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="no Chromium: set CHROMIUM")
-
-
-@pytest.fixture
-def page():
-    """A page that must never reach beyond this computer."""
-    with open_page() as page:
-        hosts = set()
-        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-        yield page
-    assert hosts <= {"localhost", None}
-
-
-def send_files(page, *uploads):
-    files = [{"name": file.name, "mimeType": "text/csv", "buffer": file.content} for file in uploads]
-    page.locator("input[type=file]").set_input_files(files)
-    settle(page)
-
-
-def download(page, name):
-    with page.expect_download() as event:
-        page.get_by_role("button", name=name).last.click()
-    return event.value.path()
 
 
 def run_analysis(page):
@@ -100,7 +83,7 @@ def test_from_an_empty_bank_to_a_report_that_is_still_there_after_a_restart(page
 
 def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
     with serve(bank.path) as (address, _):
-        for path in PAGES.split():
+        for path in PAGES + PAGES_WITH_AN_ID:
             visit(page, f"{address}/{path}")
         for path, message in [
             ("analysis?id=9", "no analysis 9"),
@@ -112,7 +95,7 @@ def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
 
         visit(page, address)
         click(page, "Add the demo")
-        click(page, "Classify a study")
+        click(page, "Classify a study", "link")
         for tab in ["By study", "Controls remaining"]:
             click(page, tab, "tab")
             expect(page.locator(".js-plotly-plot")).to_have_count(1)
@@ -303,7 +286,7 @@ def test_from_scans_to_an_imaging_report_by_way_of_an_atypical_control(page, ban
     voxels = simulate_voxels(rng, 9, [0.7] * 7, voxels=1500).replace({"control": "=1+1", "T01": "<b>x</b>"})
     voxels.loc[voxels["tumour_id"] == "<b>x</b>", "group"] = "=1+1"
     with serve(bank.path) as (address, _):
-        visit(page, f"{address}/imaging?tab=Import")
+        visit(page, f"{address}/import?tab=Imaging")
         send_files(page, upload(voxels))
         fill(page, "Study id", "2*3*4", "textbox")
         page.get_by_text("=1+1: that group").click()
@@ -332,14 +315,14 @@ def test_from_scans_to_an_imaging_report_by_way_of_an_atypical_control(page, ban
 def test_from_cohorts_to_two_models_and_a_cohort_that_came_later(page, bank, rng, tmp_path):
     table = pd.concat(simulate_cohort(rng, name, 90) for name in ["2*3*4", "<b>x</b>", "=1+1"]).replace({"pre": "T1"})
     with serve(bank.path) as (address, _):
-        visit(page, f"{address}/predictors?tab=Import")
+        visit(page, f"{address}/import?tab=Patient+cohorts")
         send_files(page, upload(table))
         page.get_by_text("T1: that one").click()
         expect(page.get_by_text("2*3*4: new (90 samples)")).to_be_visible()
         settle(page)
         click(page, "Import")
         for number, method in enumerate(["Logistic regression", "Random forest"], start=1):
-            visit(page, f"{address}/predictors")
+            visit(page, f"{address}/train")
             fill(page, "Method", method)
             page.get_by_role("button", name="Train the model").click()
             expect(page.get_by_role("heading", level=1)).to_have_text(f"Model {number}: {method}", timeout=PATIENCE_MS)
@@ -352,8 +335,8 @@ def test_from_cohorts_to_two_models_and_a_cohort_that_came_later(page, bank, rng
         click(page, "Test it")
         expect(page.get_by_text("In Later, with")).to_be_visible()
         (tmp_path / "report.html").write_bytes(download(page, "Download the report").read_bytes())
-        for tab in ["Cohorts", "Models"]:
-            visit(page, f"{address}/predictors?tab={tab}")
+        for path in ["studies", "analyses"]:
+            visit(page, f"{address}/{path}?tab=Patient+cohorts")
         expect(page.locator(".js-plotly-plot")).to_contain_text("=1+1")
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator(".js-plotly-plot")).to_have_count(11)

@@ -34,6 +34,39 @@ def run(bank, rng, tmp_path, monkeypatch):
     return invoke
 
 
+def test_backup_verify_restore_and_members(run, bank, tmp_path):
+    run("import S.csv")
+    assert "It verifies" in run("backup friday.duckdb")
+    assert "exists" in run("backup friday.duckdb", succeeds=False)
+    run("members add Lead@example.org --role curator")
+    assert "lead@example.org" in run(f"members --bank {bank.path}")
+    assert "only curator" in run("members remove lead@example.org", succeeds=False)
+    bank.path.write_bytes(bank.path.read_bytes()[:20_000])
+    assert "Cannot use" in run("verify", succeeds=False)
+    assert "before-restore" in run("restore friday.duckdb")
+    assert "is sound" in run("verify")
+    assert "no bank at" in run("verify --bank typo.duckdb", succeeds=False)
+    assert not list(tmp_path.glob("typo*"))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--host 0.0.0.0", "must sign in"),
+        ("--url https://b.example --proxy-header X --oidc-issuer https://id.example", "either"),
+        ("--proxy-header X", "Give --url"),
+        ("--url b.example --proxy-header X", "not a web address"),
+        ("--url https://b.example --proxy-header X --proxy-address 0.0.0.0/0", "every computer"),
+        ("--url https://b.example --proxy-header X", "no curator"),
+        ("--url https://b.example --oidc-issuer https://id.example", "needs --client-id"),
+        ("--url http://b.example --oidc-issuer https://id.example --client-id a", "must start with https"),
+    ],
+)
+def test_a_team_s_server_does_not_start_unless_it_is_safe(run, options, cause, monkeypatch):
+    monkeypatch.setenv("CONTROLBANK_CLIENT_SECRET", "secret")
+    assert cause in run(f"serve {options}", succeeds=False)
+
+
 def test_endpoints_drugs_and_a_rerun_write_the_documented_files(run, tmp_path):
     run("import S.csv T.csv --tumour-model M --day-zero dosing")
     run("edit S --regimen Drug 'A 10 mg/kg' --regimen Sham 'A 1 mg/kg' --reason Unblinded")
@@ -92,9 +125,11 @@ def test_curation_commands_leave_an_audit_trail(run):
         run(line)
     assert run("studies") == "No studies.\n"
     run("revert S 1 --reason x")
+    assert run("studies") == "No studies.\n"
+    run("retire S --undo --reason x")
     assert "2026-05-04" in run("studies pilot")
     run("export audit --out audit.xlsx")
-    actions = ["revert", "retire", "edit", "undo exclusion", "exclude", "import"]
+    actions = ["reinstate", "revert", "retire", "edit", "undo exclusion", "exclude", "import"]
     assert pd.read_excel("audit.xlsx")["action"].tolist() == actions
 
 

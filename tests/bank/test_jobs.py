@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -10,14 +11,6 @@ import pytest
 import controlbank
 from controlbank.workflows import jobs
 from tests.simulate import RATE, simulate_study, upload
-
-
-@pytest.fixture(autouse=True)
-def stop_the_worker(bank):
-    yield
-    if worker := jobs._workers.pop(bank.path, None):
-        worker.kill()
-        worker.communicate()
 
 
 @pytest.fixture
@@ -56,10 +49,47 @@ def test_a_cancelled_job_stores_nothing_and_frees_the_worker(bank, slow_study):
     assert controlbank.cancel_job(bank, finished.id).state == "done"
 
 
-def test_a_dead_worker_s_job_fails_visibly(bank, slow_study):
+def test_a_dead_worker_s_job_fails_visibly_and_can_be_rerun(bank, slow_study):
     job = wait_and_interrupt(bank, controlbank.submit(bank, slow_study), jobs._workers[bank.path].kill)
     assert job.state == "failed"
     assert "run it again" in job.error
+    assert [each.state for each in controlbank.list_jobs(bank)] == ["failed"]
+    again = controlbank.wait_for_job(bank, controlbank.rerun_job(bank, job.id))
+    assert controlbank.open_analysis(bank, again.result_id).record.study_ids == [slow_study]
+    assert controlbank.list_jobs(bank) == [again]
+
+
+def test_people_take_turns_in_the_queue(bank, add_study, monkeypatch):
+    add_study("S")
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "ensure_worker", lambda _: None)
+        for seed, user in enumerate("aaabbc"):
+            controlbank.submit(controlbank.open_bank(user=user), "S", seed=seed)
+    assert [job.id for job in controlbank.list_jobs(bank)] == [1, 4, 6, 2, 5, 3]
+    assert [controlbank.wait_for_job(bank, job_id).turn for job_id in range(1, 7)] == [1, 4, 6, 2, 5, 3]
+
+
+def test_the_same_request_from_the_worker_and_two_scripts_is_fitted_once(bank, slow_study):
+    fitters = set()
+
+    def watch(name):
+        return lambda stage, _: stage.startswith("Fitting") and fitters.add(name)
+
+    job_id = controlbank.submit(bank, slow_study)
+    with ThreadPoolExecutor() as pool:
+        scripts = [pool.submit(controlbank.classify, bank, slow_study, progress=watch(name)) for name in "ab"]
+        job = controlbank.wait_for_job(bank, job_id, watch("worker"))
+    assert [script.result().id for script in scripts] == [job.result_id] * 2
+    assert len(fitters) == 1
+
+
+def test_a_restore_stops_a_running_job(bank, slow_study, tmp_path):
+    backup = controlbank.back_up(bank, tmp_path)
+    with pytest.raises(controlbank.ERRORS, match="no job 1"):
+        wait_and_interrupt(bank, controlbank.submit(bank, slow_study), lambda: controlbank.restore(backup))
+    finished = controlbank.wait_for_job(bank, controlbank.submit(bank, slow_study, history="none"))
+    assert controlbank.open_analysis(bank, finished.result_id).inputs.history == []
+    assert len(controlbank.list_analyses(bank)) == 1
 
 
 def test_a_job_outlives_the_process_that_submitted_it(bank, add_study):

@@ -1,5 +1,8 @@
+import json
+import lzma
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pytest
@@ -7,6 +10,7 @@ import pytest
 import controlbank
 from registry import audit, schema
 from registry.errors import BankError
+from tests.bank.released import RELEASED, describe
 
 
 def test_a_failed_write_leaves_nothing(bank):
@@ -37,18 +41,53 @@ def test_a_bank_is_migrated_whole_or_not_at_all(bank, add_study, tmp_path, monke
     monkeypatch.setattr(schema, "MIGRATIONS", [*released, script])
 
     script.write_text("CREATE TABLE added (id INTEGER); SELECT no_such_column;")
-    with pytest.raises(duckdb.BinderException):
+    with pytest.raises(BankError, match="no_such_column"):
         controlbank.open_bank()
-    script.write_text("CREATE TABLE added (id INTEGER);")
+    script.write_text("CREATE TABLE added AS SELECT 1 AS id; ALTER TABLE measurements ADD COLUMN scale DOUBLE;")
     with controlbank.open_bank().read() as session:
         assert schema.read_version(session) == len(released) + 1
     assert len(controlbank.read_measurements(bank)) == 144
+    assert controlbank.verify(bank) == []
 
     monkeypatch.setattr(schema, "MIGRATIONS", released)
     before = bank.path.read_bytes()
-    with pytest.raises(BankError, match="upgrade ControlBank"):
-        controlbank.open_bank()
+    for use in (controlbank.open_bank, lambda: controlbank.retire_study(bank, "S", reason="Opened before")):
+        with pytest.raises(BankError, match="upgrade ControlBank"):
+            use()
     assert bank.path.read_bytes() == before
+
+    controlbank.restore(next(bank.file.backup_folder.glob("*before-upgrade-from-1.duckdb")))
+    assert len(controlbank.read_measurements(controlbank.open_bank())) == 144
+
+
+@pytest.mark.parametrize("packed", sorted(RELEASED.glob("*.xz")), ids=lambda path: path.name)
+def test_a_bank_of_each_schema_version_opens_whole(packed, bank, tmp_path):
+    (tmp_path / "old.duckdb").write_bytes(lzma.decompress(packed.read_bytes()))
+    old = controlbank.open_bank(tmp_path / "old.duckdb")
+    assert controlbank.verify(old) == []
+    assert describe(old) == json.loads(packed.with_suffix("").with_suffix(".json").read_text(encoding="utf-8"))
+    query = "SELECT sql FROM duckdb_tables() UNION SELECT sql FROM duckdb_views() WHERE NOT internal ORDER BY ALL"
+    with old.read() as migrated, bank.read() as fresh:
+        assert migrated.rows(query) == fresh.rows(query)  # Or a released migration has been edited.
+    controlbank.exclude(old, "B", day=7, reason="It can still be changed")
+    assert controlbank.classify(old, "B").inputs.history[0].study_id == "A"
+
+
+def test_a_remembered_answer_is_forgotten_when_anyone_writes(bank, add_study):
+    add_study("S")
+    assert len(controlbank.list_studies(bank)) == 1
+    script = "import controlbank as c; c.retire_study(c.open_bank(), 'S', reason='x')"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert controlbank.list_studies(bank).empty
+    with duckdb.connect(bank.path) as connection:
+        connection.execute("UPDATE study_revisions SET retired = false")
+    assert len(controlbank.list_studies(bank)) == 1
+
+
+def test_readers_do_not_wait_for_each_other(bank):
+    with bank.read() as session, ThreadPoolExecutor() as pool:
+        session.value("SELECT 1")
+        assert pool.submit(controlbank.audit_trail, bank).result(timeout=60).empty
 
 
 def test_files_that_are_not_banks_are_refused_untouched(tmp_path):

@@ -13,7 +13,7 @@ from controlbank.readers.uploads import SUFFIXES, Upload, gather_uploads, is_dat
 from controlbank.reports.tables import label
 from controlbank.reports.template import template_workbook
 from controlbank.vocabulary import FORMULAS, LAYOUTS, UNITS
-from controlbank.widgets.frame import current_bank
+from controlbank.widgets.access import current_bank, mark_seen
 from controlbank.workflows.demo import example_file
 from controlbank.workflows.importing.importer import Importer
 from controlbank.workflows.importing.profiles import list_profiles
@@ -49,6 +49,7 @@ def take_files() -> tuple[Importer, str | None]:
     if st.session_state.get("importer", [None])[0] != ids:
         uploads = gather_uploads(Upload(file.name, file.getvalue()) for file in files)
         st.session_state["importer"] = ids, Importer(current_bank(), uploads, remembers=True)
+        mark_seen()
     return st.session_state["importer"][1], profile
 
 

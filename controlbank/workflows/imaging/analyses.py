@@ -11,9 +11,9 @@ from analysis.arrays import Floats
 from analysis.imaging.em import fit_quantities
 from analysis.imaging.scores import ControlModel
 from controlbank.readers.imaging.names import time_of
-from registry import imaging_analyses, scans
+from registry import scans
 from registry.bank import Bank
-from registry.imaging_analyses import ImagingRecord
+from registry.imaging_analyses import IMAGING_ANALYSES, ImagingRecord
 from registry.scans import ImagingStudy
 from registry.session import Session
 
@@ -79,16 +79,16 @@ def open_imaging_analysis(bank: Bank, analysis_id: int) -> ImagingAnalysis:
 
 
 def read_analysis(session: Session, analysis_id: int) -> ImagingAnalysis:
-    record = imaging_analyses.read_analysis(session, analysis_id)
+    record = IMAGING_ANALYSES.read(session, analysis_id)
     revisions = scans.list_revisions(session, record.study_id)
     study = revisions[record.revision - 1]
-    return ImagingAnalysis(record, study, imaging_analyses.read_results(session, analysis_id), study != revisions[-1])
+    return ImagingAnalysis(record, study, IMAGING_ANALYSES.read_tables(session, analysis_id), study != revisions[-1])
 
 
 def list_imaging_analyses(bank: Bank) -> pd.DataFrame:
     """A row for each imaging analysis, newest first."""
     with bank.read() as session:
-        records = imaging_analyses.list_analyses(session)
+        records = IMAGING_ANALYSES.read_all(session)
     rows = [
         (
             r.id,
@@ -124,9 +124,7 @@ def matching_models(session: Session, study: ImagingStudy) -> list[ImagingRecord
         and (other.tumour_model, other.protocol) == (study.tumour_model, study.protocol)
     }  # fmt: skip
     found = [
-        r
-        for r in imaging_analyses.list_analyses(session)
-        if r.control_model == r.id and alike.get(r.study_id) == r.revision
+        r for r in IMAGING_ANALYSES.read_all(session) if r.control_model == r.id and alike.get(r.study_id) == r.revision
     ]
     return sorted(found, key=lambda record: -record.summary["controls"])
 

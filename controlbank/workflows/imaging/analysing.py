@@ -22,10 +22,11 @@ from controlbank.workflows.imaging.analyses import (
     open_imaging_analysis,
     read_analysis,
 )
-from controlbank.workflows.imaging.studies import ScanSet, Tumour, bins, pick_study
-from registry import audit, imaging_analyses, scans
+from controlbank.workflows.imaging.studies import ScanSet, Tumour, bins, pick_to_change
+from controlbank.workflows.running import writing_result
+from registry import audit, scans
 from registry.bank import Bank
-from registry.imaging_analyses import ImagingRecord
+from registry.imaging_analyses import IMAGING_ANALYSES
 from registry.scans import ImagingStudy
 from registry.session import Session
 
@@ -60,38 +61,37 @@ def analyse_imaging(
     model to use, or "auto" for the largest stored one that matches. A study of controls alone only stores their model.
     """
     seed = Settings(seed=seed).seed
-    with bank.read() as session:
-        study = pick_study(scans.list_studies(session), study_id)
+    with bank.read("analyst") as session:
+        study, seen = pick_to_change(session, study_id), audit.last_change(session)
         group = _treated_group(study, group)
         offered = _offered_model(session, study, model) if group else None
         key = digest(
             study_id, study.revision, group, offered and offered.id, isinstance(model, int), seed, METHOD_VERSION
         )
-        if analysis_id := imaging_analyses.find_analysis(session, key):
+        if analysis_id := IMAGING_ANALYSES.find(session, key):
             return read_analysis(session, analysis_id)
         data = ScanSet(study, scans.read_scans(session, study))
     progress("Making histograms", 0)
     plan = _plan(data, group, offered, seed, is_named=isinstance(model, int))
     summary, tables = _compute(plan, seed, progress)
-    with bank.write() as session:
-        if not (analysis_id := imaging_analyses.find_analysis(session, key)):
-            analysis_id = session.next_id("imaging_analyses")
-            record = ImagingRecord(
-                id=analysis_id,
+    with writing_result(bank, seen) as session:
+        if not (analysis_id := IMAGING_ANALYSES.find(session, key)):
+            analysis_id = IMAGING_ANALYSES.add(
+                session,
+                tables,
                 key=key,
                 study_id=study_id,
                 revision=study.revision,
                 treated_group=group,
                 seed=seed,
-                control_model=plan.banked.id if plan.banked else analysis_id,
+                control_model=plan.banked.id if plan.banked else session.next_id("imaging_analyses"),
                 edges=plan.edges.tolist(),
                 summary=summary,
                 notes=plan.notes,
                 versions=software_versions(("numpy", "scipy", "pandas", "duckdb")),
-                **session.stamp,
             )
-            imaging_analyses.add_analysis(session, record, tables)
-            audit.record_changes(session, audit.Change("analyse scans", [study_id], f"Imaging analysis {analysis_id}"))
+            change = audit.Change("analyse", [study_id], f"Imaging analysis {analysis_id}", kind="imaging")
+            audit.record_changes(session, change)
     return open_imaging_analysis(bank, analysis_id)
 
 
@@ -114,7 +114,7 @@ def _offered_model(session: Session, study: ImagingStudy, model: ModelChoice) ->
         return read_analysis(session, records[0].id) if records else None
     if not isinstance(model, int):
         raise InputError(f"The control model must be auto, own or the number of an imaging analysis, not {model!r}.")
-    offered = read_analysis(session, imaging_analyses.read_analysis(session, model).control_model)
+    offered = read_analysis(session, IMAGING_ANALYSES.read(session, model).control_model)
     if aspect := difference(study, offered.study):
         raise InputError(f"Studies {study.study_id} and {offered.study.study_id} have different {aspect}.")
     if offered.has_changed:

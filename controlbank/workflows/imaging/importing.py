@@ -61,21 +61,22 @@ def import_scans(
         with bank.read() if dry_run else bank.write() as session:
             banked = scans.list_studies(session)
             current = banked.get(study_id)
-            study = with_details(_revision(draft, study_id, current, same_id, simulated), details, banked)
+            study = with_details(session, _revision(draft, study_id, current, same_id, simulated), details, banked)
             study = _with_controls(replace(study, reason=reason))
             if current and study == current:
                 return ScanImport(current, "unchanged", draft)
             if study.data_revision == study.revision:
                 study = replace(study, uploads=list(hashes))
             if not dry_run:
+                audit.require_unchanged(session, [study_id], "imaging")
                 if study.data_revision == study.revision:
                     scans.add_scans(session, study, draft.scans)
-                    for sha256, source in hashes.items():
-                        uploads.add_upload(session, sha256, source.name, source.parts())
+                    received = ((sha256, source.name, source.parts()) for sha256, source in hashes.items())
+                    uploads.add_uploads(session, "large_uploads", received)
                 scans.add_revision(session, study)
                 names = name_some([source.name for source in sources], 3)
                 detail = f"Imaging revision {study.revision}: {study.tumours} tumours, from {names}"
-                audit.record_changes(session, audit.Change("import scans", [study_id], detail, reason))
+                audit.record_changes(session, audit.Change("import", [study_id], detail, reason, "imaging"))
     return ScanImport(study, "revised" if current else "new", draft)
 
 

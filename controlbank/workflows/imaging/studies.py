@@ -17,7 +17,7 @@ from controlbank.readers.cells import as_text
 from controlbank.workflows.details import as_list, as_model
 from controlbank.workflows.imaging.drafts import ADC, as_voxels
 from controlbank.workflows.studies import require_reason
-from registry import audit, scans, uploads
+from registry import audit, members, scans, uploads
 from registry.bank import Bank
 from registry.scans import ImagingStudy, Scan
 from registry.session import Session
@@ -121,15 +121,14 @@ def open_imaging_study(bank: Bank, study_id: str) -> ScanSet:
 
 def read_original_files(bank: Bank, study: ImagingStudy) -> dict[str, bytes]:
     with bank.read() as session:
-        return dict(uploads.read_uploads(session, study.uploads))
+        return dict(uploads.read_uploads(session, "large_uploads", study.uploads))
 
 
 def edit_imaging_study(bank: Bank, study_id: str, *, reason: str, **details: Any) -> ImagingStudy:
     """Change `control_groups`, `tumour_model`, `protocol` or `retired`, as a new revision."""
     with bank.write() as session:
-        banked = scans.list_studies(session)
-        current = pick_study(banked, study_id)
-        edited = with_details(current, details, {name: s for name, s in banked.items() if name != study_id})
+        current, banked = pick_to_change(session, study_id), scans.list_studies(session)
+        edited = with_details(session, current, details, {name: s for name, s in banked.items() if name != study_id})
         changed = [name.replace("_", " ") for name in _DETAILS if getattr(edited, name) != getattr(current, name)]
         return _revise(session, current, edited, "edit", f"Changed {', '.join(changed)}", reason)
 
@@ -139,7 +138,7 @@ def exclude_tumour(
 ) -> ImagingStudy:
     """Keep an imaged tumour out of new analyses, or bring it back. `group` is needed only if several use its id."""
     with bank.write() as session:
-        current = pick_study(scans.list_studies(session), study_id)
+        current = pick_to_change(session, study_id)
         named = [
             t for t in scans.list_tumours(session, current) if t[1] == as_text(tumour_id) and group in (None, t[0])
         ]
@@ -163,10 +162,19 @@ def pick_study(banked: Mapping[str, ImagingStudy], study_id: str) -> ImagingStud
     return banked[study_id]
 
 
-def with_details(study: ImagingStudy, details: Mapping[str, Any], banked: Mapping[str, ImagingStudy]) -> ImagingStudy:
+def pick_to_change(session: Session, study_id: str) -> ImagingStudy:
+    audit.require_unchanged(session, [study_id], "imaging")
+    return pick_study(scans.list_studies(session), study_id)
+
+
+def with_details(
+    session: Session, study: ImagingStudy, details: Mapping[str, Any], banked: Mapping[str, ImagingStudy]
+) -> ImagingStudy:
     """A tumour model or a protocol takes the spelling that the bank has."""
     if unknown := sorted(details.keys() - set(_DETAILS)):
         raise InputError(f"An imaging study has no detail “{unknown[0]}”. It has {', '.join(_DETAILS)}.")
+    if details.get("retired", study.retired) != study.retired:
+        members.require_role(session, "curator")
     study = replace(study, **details)
     wanted, groups = as_list(study.control_groups), {group.casefold(): group for group in study.groups}
     if absent := [name for name in wanted if name.casefold() not in groups]:
@@ -188,5 +196,5 @@ def _revise(
     changed = replace(changed, revision=current.revision + 1, reason=require_reason(reason))
     scans.add_revision(session, changed)
     detail = f"Imaging revision {changed.revision}: {detail}"
-    audit.record_changes(session, audit.Change(action, [changed.study_id], detail, changed.reason))
+    audit.record_changes(session, audit.Change(action, [changed.study_id], detail, changed.reason, "imaging"))
     return changed

@@ -14,10 +14,12 @@ from controlbank.workflows.revisions import carry_exclusions
 from registry import audit, exclusions, studies
 from registry.exclusions import Target
 from registry.session import Session
+from registry.uploads import add_uploads
 
 
 def store(session: Session, changes: Sequence[tuple[Draft, Outcome]], uploads: Mapping[str, Upload]) -> None:
     """`uploads` has the drafts' files by name."""
+    audit.require_unchanged(session, [draft.study_id for draft, _ in changes])
     revisions, entries, with_rows = [], [], []
     for draft, outcome in changes:
         study = outcome.study
@@ -28,7 +30,7 @@ def store(session: Session, changes: Sequence[tuple[Draft, Outcome]], uploads: M
         detail = f"Revision {study.revision}, from {name_some(draft.file_names)}: {outcome.detail}"
         entries.append(audit.Change("import", [study.study_id], detail, study.reason))
     files = [uploads[name] for draft in with_rows for name in draft.file_names]
-    studies.add_uploads(session, {file.sha256: (file.name, file.content) for file in files})
+    add_uploads(session, "uploads", [(file.sha256, file.name, [file.content]) for file in files])
     studies.add_revisions(session, revisions)
     audit.record_changes(session, *entries)
     for _, outcome in changes:

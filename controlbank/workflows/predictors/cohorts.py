@@ -87,11 +87,12 @@ def import_cohorts(
                 )
                 statuses[dataset], new = _set_against(session, new, its, banked.get(dataset), same_id)
                 if statuses[dataset] != "unchanged" and not dry_run:
+                    audit.require_unchanged(session, [dataset], "cohort")
                     cohorts.add_revision(session, new)
                     cohorts.add_samples(session, new, its.about, its.numbers, its.categories)
-                    uploads.add_upload(session, upload, source.name, source.parts())
+                    uploads.add_uploads(session, "large_uploads", [(upload, source.name, source.parts())])
                     detail = f"Cohort revision {new.revision}: {len(its.about)} samples, from {source.name}"
-                    audit.record_changes(session, audit.Change("import cohort", [dataset], detail, reason))
+                    audit.record_changes(session, audit.Change("import", [dataset], detail, reason, "cohort"))
     return CohortImport(statuses, reading)
 
 
@@ -123,15 +124,15 @@ def read_cohort(bank: Bank, dataset: str, predictors: Sequence[str] | None = Non
 
 def retire_cohort(bank: Bank, dataset: str, *, reason: str, retired: bool = True) -> None:
     """Keep a cohort out of new models and tests, or bring it back. Nothing is deleted."""
-    with bank.write() as session:
+    with bank.write("curator") as session:
+        audit.require_unchanged(session, [dataset], "cohort")
         [current] = pick_cohorts(cohorts.list_cohorts(session), [dataset])
         if current.retired != retired:
             cohorts.add_revision(
                 session, replace(current, revision=current.revision + 1, retired=retired, reason=require_reason(reason))
             )
-            audit.record_changes(
-                session, audit.Change("retire" if retired else "reinstate", [dataset], "Cohort", reason)
-            )
+            action, detail = ("retire", "Retired") if retired else ("reinstate", "Reinstated")
+            audit.record_changes(session, audit.Change(action, [dataset], detail, reason, "cohort"))
 
 
 def pick_cohorts(banked: Mapping[str, Cohort], names: str | Sequence[str]) -> list[Cohort]:

@@ -21,7 +21,7 @@ from controlbank.workflows.predictors.inclusion import count_samples
 from registry import cohorts, models
 from registry.bank import Bank
 from registry.cohorts import Cohort
-from registry.models import ModelRecord
+from registry.models import MODELS, ModelRecord
 from registry.session import Session
 
 SURVIVALS = {"os": "", "pfs": "pfs_"}  # Each with the prefix of its columns among the metrics.
@@ -159,7 +159,7 @@ def open_model(bank: Bank, model_id: int, test: Sequence[str] | None = None) -> 
 
 def read_model(session: Session, model_id: int, test: Sequence[str] | None = None) -> Model:
     record, used = (
-        models.read_model(session, model_id),
+        MODELS.read(session, model_id),
         models.read_cohorts(session, model_id).drop_duplicates("dataset", keep="last"),
     )
     used = used if test is None else used[(used["role"] == "train") | used["dataset"].isin(test)]
@@ -169,9 +169,7 @@ def read_model(session: Session, model_id: int, test: Sequence[str] | None = Non
     )
     changed = [cohort.dataset for cohort in seen if latest[cohort.dataset].revision != cohort.revision]
     types = sorted({name for cohort in seen for name in _tumour_types(session, cohort)})
-    return Model(
-        record, used, {name: models.read_rows(session, model_id, name) for name in models.TABLES}, changed, types
-    )
+    return Model(record, used, MODELS.read_tables(session, model_id), changed, types)
 
 
 def list_models(bank: Bank) -> pd.DataFrame:

@@ -20,9 +20,10 @@ from controlbank.workflows.fits import digest
 from controlbank.workflows.predictors.cohorts import check_predictors, load_samples, pick_cohorts
 from controlbank.workflows.predictors.inclusion import Inclusion, check_apart, include
 from controlbank.workflows.predictors.models import Model, read_model
-from registry import cohorts, models
+from registry import audit, cohorts, models
 from registry.bank import Bank
 from registry.cohorts import Cohort
+from registry.models import MODELS
 from registry.session import Session
 
 ALL = "all"  # Stands for every numeric predictor that is complete and varies in the training cohorts.
@@ -33,6 +34,7 @@ class TrainingRequest:
     """`stored` is the model, if it has been trained before."""
 
     kind: ClassVar[str] = "training"
+    subject_kind: ClassVar[audit.Kind] = "cohort"
     train: list[Cohort]
     test: list[Cohort]
     settings: TrainingSettings
@@ -49,7 +51,7 @@ class TrainingRequest:
         return {"train": _revisions(self.train), "test": _revisions(self.test), "settings": asdict(self.settings)}
 
     @property
-    def study_ids(self) -> list[str]:
+    def subjects(self) -> list[str]:
         return [cohort.dataset for cohort in self.train]
 
     @cached_property
@@ -61,7 +63,7 @@ class TrainingRequest:
         return digest(self.model_key, _revisions(self.test))
 
     def find_result(self, session: Session) -> int | None:
-        if (model_id := models.find_model(session, self.model_key)) is None:
+        if (model_id := MODELS.find(session, self.model_key)) is None:
             return None
         seen = set(models.read_cohorts(session, model_id)[["dataset", "revision"]].itertuples(index=False, name=None))
         return model_id if seen >= _revisions(self.test).items() else None
@@ -136,7 +138,7 @@ def _read(session: Session, train: list[Cohort], test: list[Cohort], settings: T
         include(load_samples(session, [each], settings.predictors), settings.outcome, is_training=False)
         for each in test
     ]
-    model_id = models.find_model(session, _model_key(train, settings))
+    model_id = MODELS.find(session, _model_key(train, settings))
     return TrainingRequest(train, test, settings, training, tests, read_model(session, model_id) if model_id else None)
 
 

@@ -15,6 +15,7 @@ from analysis.predictors.recipe import Recipe
 from analysis.predictors.search import Search
 from analysis.progress import Progress, silent
 from controlbank.errors import InputError, name_some
+from controlbank.workflows import running
 from controlbank.workflows.fits import software_versions
 from controlbank.workflows.predictors.cohorts import check_predictors, load_samples, pick_cohorts
 from controlbank.workflows.predictors.inclusion import Inclusion, check_apart, include
@@ -23,7 +24,7 @@ from controlbank.workflows.predictors.requests import TrainingRequest, check_coh
 from registry import audit, cohorts, models
 from registry.bank import Bank
 from registry.cohorts import Cohort
-from registry.models import ModelRecord
+from registry.models import MODELS
 from registry.session import Session
 
 _SAMPLES_A_TERM = 10
@@ -65,26 +66,26 @@ def train_model(
     are `shared_ids` and the fields of `TrainingSettings`.
     """
     request = make_request(bank, train, test, predictors, settings)
-    results = compute(request, None, progress)
-    with bank.write() as session:
-        model_id = save(session, results)
+    model_id = running.run(bank, request, compute, save, progress)
     return open_model(bank, model_id, [cohort.dataset for cohort in request.test])
 
 
 def score_cohorts(bank: Bank, model_id: int, test: str | Sequence[str], *, shared_ids: str | None = None) -> Model:
     """Test a stored model on those cohorts as they are now. The model does not change."""
-    with bank.write() as session:
+    with bank.read("analyst") as session:
         model, chosen = read_model(session, model_id), pick_cohorts(cohorts.list_cohorts(session), test)
+        audit.require_unchanged(session, [cohort.dataset for cohort in chosen], "cohort")
         trained_on = [cohorts.read_revision(session, *each) for each in model.revisions("train").items()]
         check_cohorts(trained_on, chosen)
         check_predictors(trained_on + chosen, model.settings.predictors)
-        uses = []
-        for cohort in chosen:
-            included = include(
-                load_samples(session, [cohort], model.settings.predictors), model.settings.outcome, is_training=False
-            )
-            check_apart(model.samples.query("role == 'train'"), included.table, shared_ids)
-            uses.append(_score(cohort, included, model.recipe, model.fitted))
+        samples = [load_samples(session, [cohort], model.settings.predictors) for cohort in chosen]
+        seen = audit.last_change(session)
+    uses = []
+    for cohort, its in zip(chosen, samples, strict=True):
+        included = include(its, model.settings.outcome, is_training=False)
+        check_apart(model.samples.query("role == 'train'"), included.table, shared_ids)
+        uses.append(_score(cohort, included, model.recipe, model.fitted))
+    with running.writing_result(bank, seen) as session:
         _add_uses(session, model_id, uses)
     return open_model(bank, model_id, [cohort.dataset for cohort in chosen])
 
@@ -98,11 +99,14 @@ def compute(request: TrainingRequest, _: object, progress: Progress) -> Results:
 def save(session: Session, results: Results) -> int:
     """Store whatever the bank lacks."""
     request = results.request
-    if (model_id := models.find_model(session, request.model_key)) is None:
-        model_id, versions = session.next_id("models"), software_versions(_LIBRARIES)
-        stamped = {"id": model_id, "key": request.model_key, "simulated": request.train[0].simulated, **session.stamp}
-        models.add_model(session, ModelRecord(versions=versions, **stamped, **results.record))
-        models.add_rows(session, model_id, results.tables)
+    model_id = MODELS.find(session, request.model_key) or MODELS.add(
+        session,
+        results.tables,
+        key=request.model_key,
+        simulated=request.train[0].simulated,
+        versions=software_versions(_LIBRARIES),
+        **results.record,
+    )
     _add_uses(session, model_id, results.uses)
     return model_id
 
@@ -153,8 +157,8 @@ def _add_uses(session: Session, model_id: int, uses: Sequence[_Use]) -> None:
     for use in uses:
         if [dataset := use.cohort.dataset, revision := use.cohort.revision] not in seen:
             models.add_cohort(session, model_id, dataset, revision, use.role, use.shifts)
-            models.add_rows(session, model_id, {"samples": use.samples.assign(revision=revision)})
-            audit.record_changes(session, audit.Change(use.role, [dataset], f"Model {model_id}"))
+            MODELS.add_rows(session, model_id, {"samples": use.samples.assign(revision=revision)})
+            audit.record_changes(session, audit.Change(use.role, [dataset], f"Model {model_id}", kind="cohort"))
 
 
 def _notes(request: TrainingRequest, folds: Any, terms: int) -> list[str]:

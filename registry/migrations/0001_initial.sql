@@ -1,19 +1,45 @@
 -- Rows are appended and never changed, except for the state of a job. Times are UTC.
 
+-- Each batch of rows that was added to a table, in order, but for this table and jobs.
+CREATE TABLE checksums (
+    table_name VARCHAR NOT NULL,
+    row_count INTEGER NOT NULL,
+    sha256 VARCHAR NOT NULL,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+-- `role` is viewer, analyst or curator, or NULL for someone who was removed.
+CREATE TABLE memberships (
+    id INTEGER NOT NULL,
+    member VARCHAR NOT NULL,
+    role VARCHAR,
+    created_at TIMESTAMP NOT NULL,
+    created_by VARCHAR NOT NULL
+);
+
+CREATE VIEW members AS
+SELECT * FROM memberships
+QUALIFY id = max(id) OVER (PARTITION BY member) AND role IS NOT NULL;
+
+-- `kind` says what the `subjects` are: growth or imaging studies, cohorts or members. For the bank there are none.
 CREATE TABLE audit (
     id INTEGER NOT NULL,
     created_at TIMESTAMP NOT NULL,
     created_by VARCHAR NOT NULL,
     action VARCHAR NOT NULL,
-    study_ids VARCHAR[] NOT NULL,
+    kind VARCHAR NOT NULL,
+    subjects VARCHAR[] NOT NULL,
     detail VARCHAR NOT NULL,
     reason VARCHAR NOT NULL
 );
 
--- Files as received.
+-- Growth studies' files as received, in parts that are each compressed by Zstandard. `size` is a part's, unpacked.
 CREATE TABLE uploads (
     sha256 VARCHAR NOT NULL,
     file_name VARCHAR NOT NULL,
+    part INTEGER NOT NULL,
+    size INTEGER NOT NULL,
     content BLOB NOT NULL
 );
 
@@ -125,6 +151,24 @@ CREATE TABLE revocations (
 
 CREATE VIEW active_exclusions AS
 SELECT * FROM exclusions WHERE id NOT IN (SELECT exclusion_id FROM revocations);
+
+CREATE MACRO covers(exclusion, measurement) AS
+coalesce(exclusion.day, measurement.day) = measurement.day
+AND coalesce(exclusion.treatment, measurement.treatment) = measurement.treatment
+AND coalesce(exclusion.animal_id, measurement.animal_id) = measurement.animal_id
+AND coalesce(exclusion.tumour, measurement.tumour) = measurement.tumour;
+
+-- Every revision's measurements in mm³, without the zeros that are only padding.
+CREATE VIEW volumes AS
+SELECT study_id, revision, treatment, animal_id, tumour, day,
+       CASE units WHEN 'cm3' THEN round(volume * 1000, 9) ELSE volume END AS tumour_volume, mark,
+       list_contains(control_arms, treatment) AS is_control
+FROM study_revisions JOIN measurements USING (study_id, data_revision)
+WHERE NOT (is_trailing_zero AND trailing_zeros IS NOT DISTINCT FROM 'missing');
+
+CREATE VIEW current_volumes AS
+SELECT v.*, EXISTS (SELECT 1 FROM active_exclusions e WHERE e.study_id = v.study_id AND covers(e, v)) AS excluded
+FROM volumes v JOIN studies USING (study_id, revision) WHERE NOT retired;
 
 -- `key` is a hash of the fit's input rows, settings, seed and model version.
 CREATE TABLE fits (
@@ -333,14 +377,15 @@ CREATE TABLE calibration_controls (
 );
 
 -- `kind` is analysis, calibration or training, and `result_id` the id of what it made.
--- `state` goes from queued to running to done, failed or cancelled. `request` is JSON.
+-- `state` goes from queued to running to done, failed or cancelled. `request` is JSON. `turn` counts them as they start.
 CREATE TABLE jobs (
     id INTEGER NOT NULL,
     kind VARCHAR NOT NULL,
     key VARCHAR NOT NULL,
-    study_ids VARCHAR[] NOT NULL,
+    subjects VARCHAR[] NOT NULL,
     request VARCHAR NOT NULL,
     state VARCHAR NOT NULL,
+    turn INTEGER,
     result_id INTEGER,
     error VARCHAR,
     created_at TIMESTAMP NOT NULL,
@@ -374,7 +419,7 @@ CREATE VIEW imaging_studies AS
 SELECT * FROM imaging_revisions
 QUALIFY revision = max(revision) OVER (PARTITION BY study_id);
 
--- Files of scans and of cohorts as received, in parts that are each compressed by Zstandard. `size` is a part's, unpacked.
+-- Files of scans and of cohorts, stored as the uploads are.
 CREATE TABLE large_uploads (
     sha256 VARCHAR NOT NULL,
     file_name VARCHAR NOT NULL,
