@@ -1,12 +1,8 @@
-"""Time imports through the command line, the API and the app, and refusals under a 2 GB cap.
-
-python -m benchmarks.importing
-"""
+"""The largest imports on the command line, and refusals under a 2 GB cap."""
 
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 import zipfile
 from itertools import count
@@ -15,11 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import controlbank
-from benchmarks.measure import require, seconds
+from benchmarks.measure import Targets, print_table
 from controlbank.reports.spreadsheets import to_xlsx
 from tests import reference
-from tests.app import browser
 
 CAP = 2 * 2**30
 _banks = count()
@@ -48,7 +42,6 @@ def simulate(studies: int) -> pd.DataFrame:
 
 
 def write_inputs(folder: Path) -> dict[str, Path]:
-    simulate(1).to_csv(folder / "one.csv", index=False)
     simulate(2500).to_csv(folder / "million.csv", index=False)
     (folder / "book.xlsx").write_bytes(to_xlsx({"Data": simulate(100)}))
     (folder / "wide").mkdir()
@@ -56,7 +49,6 @@ def write_inputs(folder: Path) -> dict[str, Path]:
         table = rows.pivot(index=["treatment", "animal_id"], columns="day", values="tumour_volume")
         table.to_csv(folder / "wide" / f"{name}.csv")
     return {
-        "one study": folder / "one.csv",
         "pdxe_all.csv": reference.VOLUMES / "pdxe_all.csv",
         "a million rows": folder / "million.csv",
         "a workbook of 40,000 rows": folder / "book.xlsx",
@@ -79,7 +71,7 @@ def write_oversized(folder: Path) -> list[Path]:
     return [*(folder / f"{name}.csv" for name in texts), folder / "unpacked.xlsx", folder / "rows.xlsx"]
 
 
-def run_command(path: Path, folder: Path, *, capped: bool = False) -> tuple[float, float, str]:
+def run_import(path: Path, folder: Path, *, capped: bool = False) -> tuple[float, float, str]:
     """Seconds, peak megabytes and what it said on failing."""
     bank = folder / f"{next(_banks)}.duckdb"
     command = [sys.executable, "-m", "controlbank", "import", path, "--trailing-zeros=regressed", f"--bank={bank}"]
@@ -89,49 +81,17 @@ def run_command(path: Path, folder: Path, *, capped: bool = False) -> tuple[floa
     return time.perf_counter() - start, int(done.stdout) / 1000, done.stderr.strip()
 
 
-def run_in_browser(path: Path, folder: Path) -> tuple[float, float]:
-    """From choosing the files to their curves, and from the click to the confirmation."""
-    with browser.serve(folder / f"{next(_banks)}.duckdb") as (address, _), browser.open_page() as page:
-        page.set_default_timeout(browser.PATIENCE_MS)
-        browser.visit(page, f"{address}/import")
-        start = time.perf_counter()
-        page.locator("input[type=file]").set_input_files(sorted(path.iterdir()) if path.is_dir() else path)
-        if path.name == "pdxe_all.csv":
-            page.get_by_text("Regressed: the tumours").click()
-        if path.is_dir():
-            page.get_by_text(f"and {len(list(path.iterdir())) - 8} more: Without").first.wait_for()
-        page.get_by_role("button", name="Import", exact=True).wait_for()
-        previewed = time.perf_counter() - start
-        browser.settle(page)
-        start = time.perf_counter()
-        page.get_by_role("button", name="Import", exact=True).click()
-        page.get_by_text("Imported ").wait_for()
-        return previewed, time.perf_counter() - start
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        folder, figures = Path(name), {}
-        for title, path in write_inputs(folder).items():
-            elapsed, megabytes, problem = sorted(run_command(path, folder) for _ in range(3))[1]
-            assert not problem, problem
-            bank = controlbank.open_bank(folder / f"{next(_banks)}.duckdb")
-            api = seconds(lambda: controlbank.import_files(bank, path, trailing_zeros="regressed"))  # noqa: B023
-            figures[title] = [elapsed, megabytes, api, *run_in_browser(path, folder)]
-        table = pd.DataFrame(figures, ["command line", "MB", "API", "app, to the curves", "app, storing"])
-        print(table.T.round(2).to_string())
-        refusals = {path.name: run_command(path, folder, capped=True) for path in write_oversized(folder)}
-    for file_name, (elapsed, megabytes, problem) in refusals.items():
-        print(f"{file_name}: {elapsed:.1f} s, {megabytes:.0f} MB. {problem}")
-    require(
-        {
-            "pdxe_all.csv in 3 s": table.loc["command line", "pdxe_all.csv"] < 3,
-            "a million rows in 20 s": table.loc["command line", "a million rows"] < 20,
-            "a million rows in 1.5 GB": table.loc["MB", "a million rows"] < 1500,
-            "quick refusals": all(taken < 3 and "over the limit" in said for taken, _, said in refusals.values()),
-        }
-    )
-
-
-if __name__ == "__main__":
-    main()
+def run(folder: Path) -> Targets:
+    figures = {}
+    for title, path in write_inputs(folder).items():
+        *figures[title], problem = sorted(run_import(path, folder) for _ in range(3))[1]
+        assert not problem, problem
+    refusals = {path.name: run_import(path, folder, capped=True) for path in write_oversized(folder)}
+    rows = [(title, *its[:2]) for title, its in (figures | refusals).items()]
+    print_table(pd.DataFrame(rows, columns=["Input", "Seconds", "Peak MB"]))
+    return {
+        "pdxe_all.csv in 3 s": figures["pdxe_all.csv"][0] < 3,
+        "a million rows in 20 s": figures["a million rows"][0] < 20,
+        "a million rows in 1.5 GB": figures["a million rows"][1] < 1500,
+        "quick refusals": all(taken < 3 and "over the limit" in said for taken, _, said in refusals.values()),
+    }

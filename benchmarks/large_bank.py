@@ -1,6 +1,7 @@
 """A simulated bank of years of work: 1,000 studies, a million measurements and over 200 stored fits."""
 
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -37,19 +38,55 @@ def simulate_study(number: int) -> pd.DataFrame:
     )
 
 
-def build(path: Path, studies: int = STUDIES, fits: int = FITS) -> Bank:
-    """Each tumour model's studies come in one file. The demo's scans and cohorts are added, and analysed."""
-    bank = controlbank.open_bank(path)
-    for first in range(0, studies, STUDIES_A_MODEL):
-        rows = pd.concat(map(simulate_study, range(first, first + STUDIES_A_MODEL)))
-        controlbank.import_files(bank, upload(rows), day_zero="implant", trailing_zeros="regressed")
+def add_studies(bank: Bank, numbers: range, **details: str) -> None:
+    rows = pd.concat(map(simulate_study, numbers)).assign(**details)
+    controlbank.import_files(bank, upload(rows), day_zero="implant", trailing_zeros="regressed")
+
+
+def open_in(folder: Path) -> Bank:
+    """Build it, unless it is there. The demo's scans and cohorts are added, and analysed."""
+    bank = controlbank.open_bank(folder / "large.duckdb")
+    if len(controlbank.list_models(bank)):
+        return bank
+    for first in range(0, STUDIES, STUDIES_A_MODEL):
+        add_studies(bank, range(first, first + STUDIES_A_MODEL))
     stored: set[int] = set()
-    for number in np.random.default_rng(0).permutation(studies):
+    for number in np.random.default_rng(0).permutation(STUDIES):
         stored |= {fit.id for fit in controlbank.classify(bank, name_study(number)).fits.values()}
-        if len(stored) >= fits:
+        if len(stored) >= FITS:
             break
     controlbank.add_imaging_demo(bank)
     controlbank.analyse_imaging(bank, "DEMO-MRI-1")
     controlbank.add_cohort_demo(bank)
     controlbank.train_model(bank, ["Demo A", "Demo B"], "Demo C", predictors="all", log2p1="all")
+    measurements = len(controlbank.read_measurements(bank))
+    print(f"The large bank has {measurements:,} measurements and {len(stored)} fits.\n", flush=True)
     return bank
+
+
+def list_pages(bank: Bank, number: int) -> dict[str, str]:
+    """A path for each page. Each number gives those of another analysis, study, drug and tumour model."""
+    analysis_id, study, model = controlbank.list_analyses(bank).iloc[-1 - number][["id", "studies", "tumour_model"]]
+    return {
+        "Home": "",
+        "Import": "import",
+        "Studies": "studies",
+        "A study": f"study?id={study}",
+        "Read-out": f"readout?study={study}",
+        "Classify": f"classify?study={study}",
+        "Results": "analyses",
+        "An analysis": f"analysis?id={analysis_id}",
+        "Its tumours": f"analysis?id={analysis_id}&tab=Tumours",
+        "A drug": f"drugs?drug=CB-{1000 + number}",
+        "Model-by-drug map": "drugs?tab=Model-by-drug+map",
+        "A tumour model": f"models?name={quote(model)}",
+        "Plan": f"plan?from={analysis_id}",
+        "An imaging study": "imaging-study?id=DEMO-MRI-1",
+        "An imaging analysis": "imaging-analysis?id=1",
+        "Cohorts": "studies?tab=Patient+cohorts",
+        "Predict": "train",
+        "A predictor": "model?id=1",
+        "Jobs": "jobs",
+        "Audit trail": "audit",
+        "Backups": "backups",
+    }

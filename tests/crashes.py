@@ -29,13 +29,17 @@ def work(path, pipe, action, first):
 
     BankFile.locked = announcing
     for number in count(first):
-        if action == "import":
-            add_study(bank, done := f"S{number}")
-        elif action == "exclude":
-            done = controlbank.exclude(bank, "Excluded", reason="r", **point(number)).id
-        else:
-            done = controlbank.classify(bank, "Fitted", history="none", seed=number).id
-        pipe.send(("done", done))
+        pipe.send(("done", change(bank, action, number)))
+
+
+def change(bank, action, number):
+    """Returns the id of what was stored."""
+    if action == "import":
+        add_study(bank, name := f"S{number}")
+        return name
+    if action == "exclude":
+        return controlbank.exclude(bank, "Excluded", reason="r", **point(number)).id
+    return controlbank.classify(bank, "Fitted", history="none", seed=number).id
 
 
 def point(number):
@@ -47,12 +51,16 @@ def add_study(bank, name, animals=ANIMALS // 3):
     controlbank.import_files(bank, upload(rows.assign(body_weight=20.0)))
 
 
-def kill_repeatedly(path, kills, seed=0):
-    """Counts of what happened. Any loss or half-written change fails an assertion."""
-    bank, rng, tally = controlbank.open_bank(path), np.random.default_rng(seed), Counter()
+def add_first_studies(bank):
     add_study(bank, "Fitted")
     add_study(bank, "Excluded", animals=100)
     controlbank.classify(bank, "Fitted", history="none")  # So that the models are compiled.
+
+
+def kill_repeatedly(path, kills, seed=0):
+    """Counts of what happened. Any loss or half-written change fails an assertion."""
+    bank, rng, tally = controlbank.open_bank(path), np.random.default_rng(seed), Counter()
+    add_first_studies(bank)
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__, "controlbank.workflows.classification"])
     acknowledged, started = {action: set() for action in ACTIONS}, Counter()
