@@ -1,11 +1,14 @@
 // Runs in the page, so that a time is the user's and not the test driver's.
 
 const isIdle = () => document.querySelector("[data-testid=stApp]")?.dataset.testScriptState === "notRunning";
+// Streamlit draws a figure, and then again at its width.
+const isPlotted = chart => chart.querySelector(".js-plotly-plot")?.layout?.width;
 const isDrawn = () =>
   document.querySelector("h1") &&
   !document.querySelector("[data-testid=stSkeleton], [data-stale=true]") &&
-  [...document.querySelectorAll("[data-testid=stPlotlyChart]")].every(plot => plot.querySelector(".cartesianlayer"));
+  [...document.querySelectorAll("[data-testid=stPlotlyChart]")].every(isPlotted);
 const shows = text => document.body?.textContent.includes(text);
+const WATCHED = ["data-test-script-state", "data-stale", "width"];
 
 // The seconds from `start` until the condition holds.
 const until = (condition, start) =>
@@ -15,7 +18,7 @@ const until = (condition, start) =>
       observer.disconnect();
       done((performance.now() - start) / 1000);
     });
-    observer.observe(document, { childList: true, subtree: true, attributes: true });
+    observer.observe(document, { childList: true, subtree: true, attributeFilter: WATCHED });
   });
 
 // The page's script has run to its end, and every figure is drawn.

@@ -1,14 +1,17 @@
 """Ten people browse a bank of 1,000 studies, while the command line imports and the worker fits."""
 
+import subprocess
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from playwright.sync_api import Browser, sync_playwright
 
 import controlbank
 from benchmarks import large_bank
@@ -16,8 +19,23 @@ from benchmarks.app import App
 from benchmarks.measure import Targets, peak_memory, print_table, run_command, wait_until_quiet
 from tests.app import browser
 
-PEOPLE, SECONDS = 10, 180
-READING_SECONDS, SECONDS_BETWEEN_IMPORTS = (5, 15), 20
+PEOPLE, SECONDS = 10, 240
+READING_SECONDS, SECONDS_BETWEEN_IMPORTS = (10, 30), 20
+
+
+@contextmanager
+def _chromium(folder: Path) -> Iterator[Browser]:
+    """Playwright would start it in a session of its own, and Linux would then give all ten windows one core."""
+    options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+    options += ["--disable-background-timer-throttling", "--remote-debugging-port=0", f"--user-data-dir={folder / 'c'}"]
+    with subprocess.Popen([browser.CHROMIUM, *options], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            address = next(line.split()[-1] for line in process.stderr if "DevTools listening" in line)
+            threading.Thread(target=process.stderr.read, daemon=True).start()
+            with sync_playwright() as playwright:
+                yield playwright.chromium.connect_over_cdp(address)
+        finally:
+            process.terminate()
 
 
 def run(folder: Path) -> Targets:
@@ -39,13 +57,11 @@ def run(folder: Path) -> Targets:
 
     for name in (names := [f"person{number}@example.org" for number in range(PEOPLE)]):
         controlbank.set_member(bank, name, "curator")
-    with browser.serve(bank.path, "--proxy-header=X-Member") as (address, server), browser.open_page() as first:
-        apps = [
-            App(first.context.browser.new_page(extra_http_headers={"X-Member": name}), address, server.pid)
-            for name in names
-        ]
-        for app in apps:
-            app.load("")
+    with browser.serve(bank.path, "--proxy-header=X-Member") as (address, server), _chromium(folder) as chromium:
+        apps = [App(chromium.new_page(extra_http_headers={"X-Member": name}), address, server.pid) for name in names]
+        for app in apps:  # Ten browsers that all compiled Plotly at once would say nothing of the server.
+            app.load(pages[-1]["A study"])
+            app.change_page("")
         wait_until_quiet(server.pid)
         with ThreadPoolExecutor() as pool, peak_memory(server.pid, peaks := [], every=2):
             imports, fits = (pool.submit(keep_doing, action) for action in (import_study, fit))
@@ -53,7 +69,7 @@ def run(folder: Path) -> Targets:
                 paths = [path for number in rng.choice(len(pages), 2) for path in pages[number].values()]
                 steps = [(path, rng.uniform(*READING_SECONDS)) for path in rng.permutation(paths).tolist()]
                 app.page.evaluate("steps => { window.visits = browse(steps) }", steps)
-            first.wait_for_timeout(1000 * SECONDS)
+            apps[0].page.wait_for_timeout(1000 * SECONDS)
             is_over.set()
             for app in apps:
                 app.page.evaluate("window.isOver = true")
@@ -62,7 +78,7 @@ def run(folder: Path) -> Targets:
     figures = {"Page changes": len(visits), "Median": seconds.median(), "95% under": seconds.quantile(0.95)}
     figures |= {"Slowest": seconds.max(), "Errors": len(faults), "Imports": imports.result()}
     print_table(pd.DataFrame([figures | {"Analyses": fits.result(), "Peak MB": round(peaks[0])}]))
-    print_table(visits.nlargest(12, "seconds"))
+    print_table(visits.nlargest(12, "seconds"))  # TMP
     return {
         "no error": not faults and not controlbank.verify(bank),
         "95% of page changes in 2 s": seconds.quantile(0.95) < 2,

@@ -28,7 +28,6 @@ from .workflows.classification import classify as classify
 from .workflows.demo import add_demo as add_demo
 from .workflows.drugs import list_drugs as list_drugs
 from .workflows.drugs import open_drug as open_drug
-from .workflows.drugs import response_map as response_map
 from .workflows.exclusions import exclude as exclude
 from .workflows.exclusions import list_exclusions as list_exclusions
 from .workflows.exclusions import undo_exclusion as undo_exclusion
@@ -78,6 +77,7 @@ from .workflows.recovery import back_up as back_up
 from .workflows.recovery import list_backups as list_backups
 from .workflows.recovery import restore as restore
 from .workflows.recovery import verify as verify
+from .workflows.responses import response_map as response_map
 from .workflows.studies import edit_study as edit_study
 from .workflows.studies import list_studies as list_studies
 from .workflows.studies import open_study as open_study

@@ -46,6 +46,31 @@ READING_CHOICES = {
 }
 EACH_SHEET = "each"  # Stands for a sheet's name, to make every sheet a study.
 
+READING_HELP = {
+    "column": "The heading of the column that holds this, where it is not recognised.",
+    "sheet": "The sheets that hold the measurements.",
+    "layout": "How the table is arranged, where that is not recognised.",
+    "formula": "How a volume is worked out from length, width and height.",
+    "encoding": "For a text file whose letters look wrong, as it is not UTF-8, UTF-16 or Windows-1252.",
+    "outcomes": "What was known only after treatment began. A model that saw it would seem better than it is.",
+    "categorical": "Such as a stage or a batch. Each value is then a category, with no order.",
+    "cohort": "For a table with no cohort column. By default the file's name.",
+}
+DETAIL_HELP = {
+    "tumour_model": "Only studies of one tumour model share their controls.",
+    "day_zero": "Only studies that count days from the same event share their controls.",
+    "dosing_start_day": "Only later measurements can show a response.",
+    "control_arms": "Only these arms teach the model what normal growth is.",
+    "historical": "Historical studies are banked for their controls. New ones are classified first, then serve so too.",
+    "trailing_zeros": "Padding is left out. A tumour that disappeared counts as a complete response.",
+    "units": "The units of the volumes in the files. Results are always in mm³.",
+    "study_date": "When the study began. It orders studies, and can narrow down history.",
+    "site": "Where it was run. It can narrow down history.",
+    "strain": "The host strain. It can narrow down history.",
+    "tags": "Any labels, to search by or to narrow down history.",
+    "notes": "Free text, which is shown on the study's page and can be searched.",
+}
+
 GROWTH_MODELS = {"two-stage": "Two-stage", "linear": "Linear", "individual": "Individual"}
 RULES = {"calibrated": "Calibrated", "inspectumours": "INSPECTumours"}
 
@@ -74,6 +99,9 @@ ENDPOINT_HELP = {
 }
 
 IMAGING_HELP = {
+    "study_id": "The name that the study is banked under. A banked one's name makes this its next revision.",
+    "control_groups": "Only these groups teach the model how untreated tumours develop.",
+    "group": "Its tumours are set against the controls. One group is analysed at a time.",
     "tumour_model": "A stored control model scores only studies of its tumour model and protocol.",
     "protocol": "A name for the scanner, the sequence and the size of the voxels.",
     "quantity": "What the maps measure, or the column that holds it. By default as in the files, or else ADC.",
@@ -96,6 +124,15 @@ OUTCOME_LABELS = {
 SCALINGS = {"training": "As the training samples", "own": "Each by its own samples", "none": "Scale nothing"}
 TUNINGS = {"log-loss": "Log loss", "auc": "AUC", "accuracy": "Accuracy at 0.5, as caret"}
 TRAINING_HELP = {
+    "train": "The cohorts that the model learns from. Only samples from before treatment are used.",
+    "test": "Cohorts that only test the model. They never change it.",
+    "transform": "Take a logarithm first, as skewed values such as gene expression need.",
+    "method": "The elastic net suits many predictors and few samples. Logistic regression gives p-values, but needs "
+    "few predictors. The forest and XGBoost can also learn interactions.",
+    "outcome": "What to predict. Samples that lack it are left out.",
+    "folds": "Cross-validation holds out each of this many parts of the training samples in turn.",
+    "balance": "Give each fold a like share of each of these predictors' categories.",
+    "balance_outcome": "Give each fold a like share of each outcome.",
     "predictors": "With none chosen, every numeric one that is complete and varies in the training cohorts.",
     "scaling": "Each training cohort is z-scored by its own samples. A test cohort takes the mean and SD of the "
     "training samples together, or its own, which removes a batch effect.",

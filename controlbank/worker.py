@@ -7,7 +7,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from filelock import Timeout
@@ -31,6 +33,7 @@ from registry.jobs import Job
 from registry.session import Session
 
 _TRIES_TO_FAIL = 30
+_NICENESS = 10
 
 
 class _Kind(NamedTuple):
@@ -113,7 +116,7 @@ def _run(bank: Bank, job: Job, request: Any) -> None:
         return result_id
 
     try:
-        result_id = running.run(bank, request, kind.compute, save, progress)
+        result_id = running.run(bank, request, partial(_behind_the_pages, kind.compute), save, progress)
         if not is_saved:  # Someone else stored it first.
             with bank.write() as session:
                 jobs.end_job(session, job.id, "done", result_id=result_id)
@@ -122,6 +125,14 @@ def _run(bank: Bank, job: Job, request: Any) -> None:
     except Exception as error:
         _fail(bank, job, _explain(job, error))
     progress_file(bank, job.id).unlink(missing_ok=True)
+
+
+def _behind_the_pages(compute: Callable[..., Any], *arguments: Any) -> Any:
+    """People come before fits. Only this thread gives way, so that the bank is held for no longer."""
+    with ThreadPoolExecutor(1) as thread:
+        if sys.platform == "linux":
+            thread.submit(os.nice, _NICENESS)
+        return thread.submit(compute, *arguments).result()
 
 
 def _fail(bank: Bank, job: Job, cause: str) -> None:

@@ -6,7 +6,15 @@ import controlbank
 from controlbank.figures import results
 from controlbank.reports import words
 from controlbank.widgets.access import current_bank, may
-from controlbank.widgets.display import choose_image_format, show_exhibits, show_facts, show_sentences, show_table
+from controlbank.widgets.display import (
+    choose_image_format,
+    show_exhibits,
+    show_facts,
+    show_results,
+    show_sentences,
+    show_table,
+)
+from controlbank.widgets.frame import open_tab
 from controlbank.widgets.jobs import result_in_url
 from controlbank.widgets.readouts import report_buttons
 from controlbank.widgets.text import escape
@@ -36,52 +44,35 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     choose_image_format()
 
-verdicts, tumours, controls, history, comparisons, methods = st.tabs(
-    ["Verdicts", "Tumours", "Controls", "History", "Probabilities and odds", "Data and methods"],
-    key="tab",
-    on_change="rerun",
-    bind="query-params",
-)
-if verdicts.open:
-    with verdicts:
+with open_tab("Verdicts", "Tumours", "Controls", "History", "Probabilities and odds", "Data and methods") as tab:
+    if tab == "Verdicts":
         show_exhibits(results.verdict_exhibits(analysis))
         show_table("efficacy", analysis.efficacy)
         if len(analysis.pooled_efficacy):
             show_table("pooled_efficacy", analysis.pooled_efficacy)
         show_table("animal_summary", analysis.animal_summary)
-if tumours.open:
-    with tumours:
+    elif tab == "Tumours":
         study_id = st.selectbox("Study", record.study_ids, width=320) if record.study_ids[1:] else record.study_ids[0]
         show_exhibits(results.tumour_exhibits(analysis, study_id))
         show_table("classes", analysis.classes[analysis.classes["study_id"] == study_id])
-if controls.open:
-    with controls:
-        show_exhibits(results.control_exhibits(analysis))
-        for name in ("parameters", "band"):
-            show_table(name, analysis.tables[name])
-if history.open:
-    with history:
+    elif tab == "Controls":
+        show_results(results.control_exhibits(analysis), analysis.tables, "parameters", "band")
+    elif tab == "History":
         if analysis.history_checks.empty:
             st.info("No other study took part, so there is nothing to compare these controls with.")
-        show_exhibits(results.history_exhibits(analysis))
-        for name in ("history_checks", "changed_calls", "control_calls"):
-            show_table(name, analysis.tables[name])
+        tables = ("history_checks", "changed_calls", "control_calls")
+        show_results(results.history_exhibits(analysis), analysis.tables, *tables)
         if record.tumour_model:
             model = {"name": record.tumour_model, "tab": "Calibration"}
             st.page_link(
                 "pages/tumour_model.py", label="Compare the growth models", icon=":material/rule:", query_params=model
             )
-if comparisons.open:
-    with comparisons:
-        show_exhibits(results.probability_exhibits(analysis))
-        for name in ("probabilities", "odds_ratios"):
-            show_table(name, analysis.tables[name])
-if methods.open:
-    with methods:
+    elif tab == "Probabilities and odds":
+        show_results(results.probability_exhibits(analysis), analysis.tables, "probabilities", "odds_ratios")
+    elif tab == "Data and methods":
         settings, text = st.columns([1, 2])
         with settings:
             show_facts(words.describe_settings(analysis))
         text.markdown("\n\n".join(map(escape, words.describe_methods(analysis))))
-        for name in ("diagnostics", "studies", "exclusions", "left_out", "measurements"):
-            show_table(name, analysis.tables[name])
+        show_results([], analysis.tables, "diagnostics", "studies", "exclusions", "left_out", "measurements")
         st.caption(escape(", ".join(f"{name} {version}" for name, version in record.versions.items())))

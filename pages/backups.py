@@ -6,7 +6,7 @@ import streamlit as st
 
 import controlbank
 from controlbank.widgets.access import current_bank, require
-from controlbank.widgets.display import show_list
+from controlbank.widgets.display import offer_download, show_list
 from controlbank.widgets.frame import done, progress_bar, showing_errors
 from controlbank.widgets.text import escape
 from controlbank.workflows.exporting import export_as_zip
@@ -36,7 +36,6 @@ st.subheader("Export", anchor=False)
 st.write("Every table, and every file as it was received, for other programs.")
 with st.container(horizontal=True):
     for name, file_format in {"Parquet": "parquet", "CSV": "csv"}.items():
-        content, file_name = partial(export_as_zip, bank, file_format), f"bank-{file_format}.zip"
-        st.download_button(
-            f"The whole bank as {name}", content, file_name, on_click="ignore", icon=":material/download:"
+        offer_download(
+            f"The whole bank as {name}", partial(export_as_zip, bank, file_format), f"bank-{file_format}.zip"
         )

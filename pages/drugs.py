@@ -7,8 +7,8 @@ from controlbank.figures.readouts import drug_exhibits, map_exhibits
 from controlbank.reports.readout_words import describe_drug
 from controlbank.vocabulary import ENDPOINT_HELP
 from controlbank.widgets.access import current_bank
-from controlbank.widgets.display import choose_image_format, filter_table, show_exhibits, show_sentences, show_table
-from controlbank.widgets.frame import choose_in_url, link_to_import
+from controlbank.widgets.display import choose_image_format, filter_table, show_results, show_sentences
+from controlbank.widgets.frame import choose_in_url, link_to_import, open_tab
 
 bank = current_bank()
 st.title("Drugs", anchor=False)
@@ -18,9 +18,8 @@ if drugs.empty:
     link_to_import()
     st.stop()
 
-one, every = st.tabs(["One drug", "Model-by-drug map"], key="tab", on_change="rerun", bind="query-params")
-if one.open:
-    with one:
+with open_tab("One drug", "Model-by-drug map") as tab:
+    if tab == "One drug":
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = choose_in_url("Drug", drugs["drug"].tolist(), "drug")
             day = st.number_input(
@@ -29,17 +28,13 @@ if one.open:
             choose_image_format()
         drug = controlbank.open_drug(bank, name, day=day)
         show_sentences(describe_drug(drug))
-        show_exhibits(drug_exhibits(drug))
-        for table_name, table in drug.tables.items():
-            show_table(table_name, table)
-if every.open:
-    with every:
+        show_results(drug_exhibits(drug), drug.tables, *drug.tables)
+    elif tab == "Model-by-drug map":
         studies = controlbank.list_studies(bank)
         shown = filter_table(studies, {"tumour_model": "Tumour model", "site": "Site", "strain": "Strain"})
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(f"{len(shown)} of {len(studies)} studies")
             choose_image_format()
         if len(shown):
-            cells = controlbank.response_map(controlbank.read_out(bank, shown["study_id"].tolist()))
-            show_exhibits(map_exhibits(cells))
-            show_table("response_map", cells)
+            cells = controlbank.response_map(bank, shown["study_id"].tolist())
+            show_results(map_exhibits(cells), {"response_map": cells}, "response_map")

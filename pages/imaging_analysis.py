@@ -5,9 +5,10 @@ import streamlit as st
 import controlbank
 from controlbank.figures import imaging
 from controlbank.reports import imaging_words as words
+from controlbank.vocabulary import IMAGING_HELP
 from controlbank.widgets.access import current_bank
-from controlbank.widgets.display import choose_image_format, result_buttons, show_exhibits, show_findings, show_table
-from controlbank.widgets.frame import number_in_url
+from controlbank.widgets.display import choose_image_format, result_buttons, show_findings, show_results
+from controlbank.widgets.frame import number_in_url, open_tab
 from controlbank.widgets.imaging import offer_exclusions
 from controlbank.widgets.text import escape
 
@@ -29,17 +30,12 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     choose_image_format()
 
-*tabs, methods = st.tabs([*imaging.SECTIONS, "Methods"], key="tab", on_change="rerun", bind="query-params")
-for tab, (exhibits, tables) in zip(tabs, imaging.SECTIONS.values(), strict=True):
-    if tab.open:
-        with tab:
-            show_exhibits(exhibits(analysis))
-            for name in tables:
-                show_table(name, analysis.tables[name])
-if methods.open:
-    with methods:
+with open_tab(*imaging.SECTIONS, "Methods") as tab:
+    if tab in imaging.SECTIONS:
+        exhibits, tables = imaging.SECTIONS[tab]
+        show_results(exhibits(analysis), analysis.tables, *tables)
+    else:
         st.markdown("\n\n".join(map(escape, words.METHODS)))
-        if st.toggle("Show the paper's own statistics, which are not calibrated"):
-            show_exhibits(imaging.published(analysis))
-            show_table("uncalibrated", analysis.published)
+        if st.toggle("Show the paper's own statistics, which are not calibrated", help=IMAGING_HELP["uncalibrated"]):
+            show_results(imaging.published(analysis), {"uncalibrated": analysis.published}, "uncalibrated")
         st.caption(escape(", ".join(f"{name} {version}" for name, version in record.versions.items())))

@@ -4,9 +4,10 @@ import streamlit as st
 
 import controlbank
 from controlbank.reports.files import to_zip
+from controlbank.vocabulary import IMAGING_HELP
 from controlbank.widgets.access import current_bank, may
-from controlbank.widgets.display import show_links, show_table
-from controlbank.widgets.frame import done, showing_errors
+from controlbank.widgets.display import offer_download, show_links, show_table
+from controlbank.widgets.frame import done, open_tab, showing_errors
 from controlbank.widgets.imaging import ask_details, edit_exclusions, show_histograms, start_analysis
 from controlbank.widgets.questions import ask_reason
 from controlbank.widgets.text import escape
@@ -34,23 +35,22 @@ if study.retired:
 elif may("analyst"):
     start_analysis(study)
 
-scans, analyses, details = st.tabs(["Scans", "Analyses", "Details"], key="tab", on_change="rerun", bind="query-params")
-if scans.open:
-    with scans:
+with open_tab("Scans", "Analyses", "Details") as tab:
+    if tab == "Scans":
         show_histograms(data)
         edit_exclusions(data)
         show_table("scans", data.table)
-if analyses.open:
-    with analyses:
+    elif tab == "Analyses":
         if (found := controlbank.list_imaging_analyses(bank).query("study_id == @name")).empty:
             st.info("This study has not been analysed yet.")
         else:
             show_links(found, "imaging-analysis", "id")
-if details.open:
-    with details:
+    elif tab == "Details":
         with st.form(f"details {name}"):
             edited = ask_details(study)
-            edited["control_groups"] = st.multiselect("Control groups", study.groups, study.control_groups)
+            edited["control_groups"] = st.multiselect(
+                "Control groups", study.groups, study.control_groups, help=IMAGING_HELP["control_groups"]
+            )
             edited["retired"] = st.checkbox(
                 "Retired",
                 study.retired,
@@ -62,10 +62,7 @@ if details.open:
                 with showing_errors():
                     revised = controlbank.edit_imaging_study(bank, name, reason=reason, **edited)
                     done(f"{name} is at revision {revised.revision}.")
-        st.download_button(
-            "The files, as received", lambda: to_zip(read_original_files(bank, study)), "scans.zip",
-            on_click="ignore", icon=":material/download:",
-        )  # fmt: skip
+        offer_download("The files, as received", lambda: to_zip(read_original_files(bank, study)), "scans.zip")
         show_table(
             "changes",
             controlbank.audit_trail(bank, name, "imaging").drop(columns=["kind", "subjects"]),

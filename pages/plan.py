@@ -18,7 +18,12 @@ if analyses.empty:
     st.stop()
 
 analysis_id = choose_analysis(analyses)
-plan = work_out_plan(analysis_id, ask_design(analysis_id))
+if not (design := ask_design(analysis_id)):
+    st.info(
+        "Describe the next study, and simulate it. You will see its power at every size, with the bank and without."
+    )
+    st.stop()
+plan = work_out_plan(analysis_id, design)
 show_sentences(describe_plan(plan))
 for rate in ("power", "false_positives"):
     for place, size in zip(st.columns(2), ("controls", "animals"), strict=True):

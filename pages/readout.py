@@ -7,7 +7,7 @@ from controlbank.figures.readouts import SECTIONS
 from controlbank.reports import readout_words, words
 from controlbank.widgets.access import current_bank, may
 from controlbank.widgets.display import choose_image_format, show_findings, show_table
-from controlbank.widgets.frame import choose_in_url, link_to_import, number_in_url
+from controlbank.widgets.frame import choose_in_url, link_to_import, number_in_url, open_tab
 from controlbank.widgets.readouts import ask_settings, edit_regimens, report_buttons, show_prism, show_section
 from controlbank.widgets.text import escape
 from controlbank.workflows.studies import banked_studies, latest_first
@@ -44,15 +44,12 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.page_link("pages/classify.py", label="Classify it too", icon=":material/rule:", query_params={"study": name})
     choose_image_format()
 
-*tabs, data = st.tabs([*SECTIONS, "Data and methods"], key="tab", on_change="rerun", bind="query-params")
-for tab, section in zip(tabs, SECTIONS.values(), strict=True):
-    if tab.open:
-        with tab:
-            show_section(section, readout)
-            if "synergy" in section.tables:
-                edit_regimens(readout, is_editable=not pinned and may("analyst"))
-if data.open:
-    with data:
+with open_tab(*SECTIONS, "Data and methods") as tab:
+    if section := SECTIONS.get(tab):
+        show_section(section, readout)
+        if "synergy" in section.tables:
+            edit_regimens(readout, is_editable=not pinned and may("analyst"))
+    else:
         show_prism(readout)
         for table in ("animals", "curves"):
             show_table(table, readout.table(table), hide=["study_id"])

@@ -4,10 +4,10 @@ import streamlit as st
 
 import controlbank
 from controlbank.reports.bank_words import describe_model
-from controlbank.vocabulary import DAY_ZERO
+from controlbank.vocabulary import DAY_ZERO, DETAIL_HELP
 from controlbank.widgets.access import current_bank
 from controlbank.widgets.display import show_sentences
-from controlbank.widgets.frame import link_to_import
+from controlbank.widgets.frame import link_to_import, open_tab
 from controlbank.widgets.history import ask_filter
 from controlbank.widgets.tumour_models import show_calibration, show_growth, show_studies
 from controlbank.workflows.studies import banked_studies
@@ -30,7 +30,11 @@ with st.container(horizontal=True):
     day_zero = meanings[0]
     if meanings[1:]:
         day_zero = st.selectbox(
-            "Day 0 is", meanings, format_func=lambda meaning: DAY_ZERO.get(meaning, "Unknown"), width=260
+            "Day 0 is",
+            meanings,
+            format_func=lambda meaning: DAY_ZERO.get(meaning, "Unknown"),
+            help=DETAIL_HELP["day_zero"],
+            width=260,
         )
 with st.expander("Filter by site, strain, tags or date"):
     history = ask_filter(studies_of(banked, name))
@@ -48,15 +52,10 @@ show_sentences(describe_model(model)[:6])
 if day_zero == "unknown":
     st.warning("These studies do not say what day 0 means, so they share no controls, and their sizes may not compare.")
 
-growth, studies, calibration = st.tabs(
-    ["Growth", "Studies", "Calibration"], key="tab", on_change="rerun", bind="query-params"
-)
-if growth.open:
-    with growth:
+with open_tab("Growth", "Studies", "Calibration") as tab:
+    if tab == "Growth":
         show_growth(model)
-if studies.open:
-    with studies:
+    elif tab == "Studies":
         show_studies(model)
-if calibration.open:
-    with calibration:
+    elif tab == "Calibration":
         show_calibration(name, history)

@@ -49,6 +49,22 @@ def test_every_command_and_function_is_documented():
     assert [name for name in controlbank.__all__ if not getattr(controlbank, name).__doc__] == []
 
 
+def test_every_setting_has_help():
+    """A field that only chooses what to look at, or that answers the question above it, needs none."""
+    fields = {"selectbox", "multiselect", "number_input", "text_input", "text_area", "date_input", "radio", "checkbox"}
+    lacking = {
+        ast.unparse(node.args[0]).strip("'")
+        for path in [*ROOT.glob("pages/*.py"), *ROOT.glob("controlbank/widgets/**/*.py")]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in {*fields, "toggle"}
+        if not re.search(r"help=|\*\*(more|field)", ast.unparse(node))
+    }
+    assert lacking == {
+        *["Study", "Study to check", "Studies shown", "Tumour model", "Tumour", "Animal", "Day", "Look at"],
+        *["Predictors", "Compare", "Search", "label", "Which is it?", "Day 0 was on"],
+    }
+
+
 @pytest.mark.parametrize("package", FORBIDDEN)
 def test_imports_run_one_way(package):
     for path in (ROOT / package).rglob("*.py"):

@@ -7,15 +7,15 @@ import click
 
 import controlbank
 from controlbank.cli.shared import given, print_table, reason_option, search_argument, with_bank
-from controlbank.vocabulary import DAY_ZERO, SETTING_HELP, TRAILING_ZEROS, UNITS
+from controlbank.vocabulary import DAY_ZERO, DETAIL_HELP, SETTING_HELP, TRAILING_ZEROS, UNITS
 
 if TYPE_CHECKING:
     from registry.bank import Bank
 
 _DETAIL_OPTIONS = (
-    click.option("--tumour-model", metavar="NAME", help="Studies are pooled only within one tumour model."),
-    click.option("--day-zero", type=click.Choice(DAY_ZERO), help="What day 0 means."),
-    click.option("--dosing-start-day", type=float, metavar="N", help="Only later days count towards a response."),
+    click.option("--tumour-model", metavar="NAME", help=DETAIL_HELP["tumour_model"]),
+    click.option("--day-zero", type=click.Choice(DAY_ZERO), help=DETAIL_HELP["day_zero"]),
+    click.option("--dosing-start-day", type=float, metavar="N", help=DETAIL_HELP["dosing_start_day"]),
     click.option(
         "--control",
         "control_arms",
@@ -35,10 +35,10 @@ _DETAIL_OPTIONS = (
         "study_date",
         type=click.DateTime(["%Y-%m-%d"]),
         callback=lambda _, __, when: when and when.date(),
-        help="When the study began.",
+        help=DETAIL_HELP["study_date"],
     ),
-    click.option("--site", help="Where it was run."),
-    click.option("--strain", help="The host strain."),
+    click.option("--site", help=DETAIL_HELP["site"]),
+    click.option("--strain", help=DETAIL_HELP["strain"]),
     click.option("--tag", "tags", multiple=True, help="A tag to search by; repeatable."),
     click.option("--notes", help="Free text."),
 )

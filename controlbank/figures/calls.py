@@ -29,19 +29,15 @@ _MOST_LABELS, _LETTERS_ACROSS = 70, 120
 def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
     arms, animals = spread_by_arm(classes, "gr")
     traces = [
-        {
-            **common,
-            "type": "scatter",
-            "mode": "markers",
-            "x": part["gr"].tolist(),
-            "y": part["position"].tolist(),
+        common
+        | points(part, "gr", color=CLASS_COLOURS[name], symbol=CLASS_SYMBOLS[name])
+        | {
             "error_x": {
                 "array": part["gr_se"].fillna(0).tolist(),
                 "width": 0,
                 "thickness": 1,
                 "color": CLASS_COLOURS[name],
-            },
-            "marker": {"color": CLASS_COLOURS[name], "symbol": CLASS_SYMBOLS[name], "size": 8},
+            }
         }
         for name, part, common in _by_class(animals, "gr", "{:.4f} log₁₀ mm³ a day")
     ]
@@ -57,21 +53,10 @@ def classes_over_growth_rate(classes: pd.DataFrame) -> Figure:
 def chance_of_response(classes: pd.DataFrame) -> Figure:
     """A call that flips with a setting has an open symbol."""
     arms, animals = spread_by_arm(classes, "p_responder")
-    traces = [
-        {
-            **common,
-            "type": "scatter",
-            "mode": "markers",
-            "x": part["p_responder"].tolist(),
-            "y": part["position"].tolist(),
-            "marker": {
-                "color": CLASS_COLOURS[name],
-                "symbol": [CLASS_SYMBOLS[name] + "-open" * bool(flips) for flips in part["flips_with"]],
-                "size": 9,
-            },
-        }
-        for name, part, common in _by_class(animals, "p_responder", "{:.2f}")
-    ]
+    traces = []
+    for name, part, common in _by_class(animals, "p_responder", "{:.2f}"):
+        symbols = [CLASS_SYMBOLS[name] + "-open" * bool(flips) for flips in part["flips_with"]]
+        traces.append(common | points(part, "p_responder", color=CLASS_COLOURS[name], symbol=symbols))
     x = axis("Probability that it is a responder", range=[-0.03, 1.03], showgrid=True)
     return figure(traces, height=_height(arms), xaxis=x, yaxis=label_axis(arms))
 
@@ -174,6 +159,12 @@ def spread_by_arm(classes: pd.DataFrame, column: str) -> tuple[list[str], pd.Dat
     by_arm = animals.groupby("treatment")
     spread = 0.7 * ((by_arm.cumcount() + 0.5) / by_arm[column].transform("size") - 0.5)
     return arms, animals.assign(position=animals["treatment"].map(arms.index).astype(float) + spread)
+
+
+def points(animals: pd.DataFrame, column: str, **marker: Any) -> Trace:
+    """Of what `spread_by_arm` gives."""
+    places = {"x": animals[column].tolist(), "y": animals["position"].tolist()}
+    return {"type": "scatter", "mode": "markers", "marker": {"size": 8, **marker}, **places}
 
 
 def _height(arms: list[str]) -> int:

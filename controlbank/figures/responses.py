@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from analysis.endpoints.animals import MRECIST
-from controlbank.figures.calls import bars_by_arm, spread_by_arm
+from controlbank.figures.calls import bars_by_arm, points, spread_by_arm
 from controlbank.figures.efficacy import shares
 from controlbank.figures.style import (
     BLUE,
@@ -61,15 +61,8 @@ def strip(animals: pd.DataFrame, column: str, title: str, kinds: pd.Series, guid
     """A point for each animal, in its arm's row. `kinds` names each one's; the first kind is filled."""
     arms, animals = spread_by_arm(animals.assign(kind=kinds), column)
     traces = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": kind,
-            "x": numbers(part[column]),
-            "y": part["position"].tolist(),
-            "marker": {"size": 8, **({"color": GREY, "symbol": "circle-open"} if place else {"color": BLUE})},
-            **_hover(part, column, "{:.1f}"),
-        }
+        points(part, column, **{"color": GREY, "symbol": "circle-open"} if place else {"color": BLUE})
+        | {"name": kind, **_hover(part, column, "{:.1f}")}
         for place, kind in enumerate(kinds.cat.categories)
         if len(part := animals[animals["kind"] == kind])
     ]

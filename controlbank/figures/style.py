@@ -23,7 +23,7 @@ CLASS_COLOURS = dict(zip(CLASSES, (VERMILLION, ORANGE, SKY, BLUE, GREY), strict=
 CLASS_SYMBOLS = dict(zip(CLASSES, ("circle", "triangle-up", "square", "triangle-down", "x"), strict=True))
 CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d", "sendChartToCloud"]}
 
-_MARGIN = {"l": 70, "r": 20, "t": 60, "b": 55}
+_MARGIN = {"l": 75, "r": 20, "t": 60, "b": 55}
 _PANEL_GAP = 58
 _FAR = 1e4  # An infinite interval runs off its axis.
 
@@ -62,7 +62,8 @@ def figure(traces: Iterable[Trace], *, height: int = 380, **layout: Any) -> Figu
 
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
-    return {"title": {"text": title}, "automargin": True, "zeroline": False, **options}
+    """Fitting a margin to the labels draws a figure twice, so only an axis of names asks for that."""
+    return {"title": {"text": title, "standoff": 8}, "automargin": not title, "zeroline": False, **options}
 
 
 def label_axis(labels: Sequence[str], width: int = 45) -> dict[str, Any]:

@@ -12,11 +12,11 @@ from controlbank.figures.style import CONFIG
 from controlbank.reports import imaging_words, model_words, readout_words, words
 from controlbank.reports.tables import TITLES, for_reading, number_formats
 from controlbank.workflows.analyses import Analysis
-from controlbank.workflows.drugs import response_map
 from controlbank.workflows.fits import software_versions
 from controlbank.workflows.imaging.analyses import ImagingAnalysis
 from controlbank.workflows.predictors.models import Model
 from controlbank.workflows.readouts import Readout, readout_of
+from controlbank.workflows.responses import map_responses
 
 
 def render_report(result: Analysis | Readout) -> str:
@@ -34,7 +34,9 @@ def render_report(result: Analysis | Readout) -> str:
                 for name in readout.study_ids
                 if readout.is_detailed and name in readout.endpoints.days
             },
-            response_map=readouts.map_exhibits(response_map(readout)) if readout.study_ids[1:] else [],
+            response_map=readouts.map_exhibits(map_responses(readout.inputs.new, readout.endpoints.best_responses))
+            if readout.study_ids[1:]
+            else [],
             sections=readouts.SECTIONS,
             versions=readout.analysis.record.versions if readout.analysis else software_versions(),
             readout_words=readout_words,

@@ -10,8 +10,9 @@ from controlbank.readers.cohorts.fields import FIELDS
 from controlbank.readers.uploads import Upload
 from controlbank.reports.model_words import describe_import
 from controlbank.reports.tables import label
+from controlbank.vocabulary import READING_HELP
 from controlbank.widgets.access import current_bank, may
-from controlbank.widgets.display import show_exhibits, show_sentences, show_table
+from controlbank.widgets.display import offer_download, show_exhibits, show_sentences, show_table
 from controlbank.widgets.frame import choose_in_url, done, showing_errors
 from controlbank.widgets.listings import offer_first
 from controlbank.widgets.questions import ask_reason, asking
@@ -54,13 +55,7 @@ def import_cohorts() -> None:
             "It needs a sample id and a response, as labels or RECIST codes. It may have a cohort, a patient, a time "
             "point and survival. Every other column is a predictor."
         )
-        st.download_button(
-            "Download an example",
-            lambda: example_file().content,
-            "cohorts.csv",
-            on_click="ignore",
-            icon=":material/download:",
-        )
+        offer_download("Download an example", lambda: example_file().content, "cohorts.csv")
         return
     upload = Upload(file.name, file.getvalue())
     with showing_errors():
@@ -71,13 +66,21 @@ def import_cohorts() -> None:
         with st.expander("How the columns are read"):
             places = [place for _ in range(2) for place in st.columns(6)]
             chosen = {
-                field: place.selectbox(label(field), [_NO_COLUMN, *headings], None, placeholder="Automatic")
+                field: place.selectbox(
+                    label(field), [_NO_COLUMN, *headings], None, placeholder="Automatic", help=READING_HELP["column"]
+                )
                 for place, field in zip(places, FIELDS, strict=True)
             }
             options["columns"] = {field: None if name == _NO_COLUMN else name for field, name in chosen.items() if name}
-            options["outcomes"] = st.multiselect("Other outcomes, which must never be predictors", headings)
-            options["categorical"] = st.multiselect("Numbers that are codes for categories", headings)
-            options["cohort"] = st.text_input("The cohort's name, if no column has it", placeholder="The file's name")
+            options["outcomes"] = st.multiselect(
+                "Other outcomes, which must never be predictors", headings, help=READING_HELP["outcomes"]
+            )
+            options["categorical"] = st.multiselect(
+                "Numbers that are codes for categories", headings, help=READING_HELP["categorical"]
+            )
+            options["cohort"] = st.text_input(
+                "The cohort's name, if no column has it", placeholder="The file's name", help=READING_HELP["cohort"]
+            )
         if result := asking(
             lambda **answers: controlbank.import_cohorts(current_bank(), upload, dry_run=True, **answers),
             options,

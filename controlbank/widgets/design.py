@@ -26,7 +26,8 @@ def choose_analysis(analyses: pd.DataFrame) -> int:
     return st.selectbox("Start from", labels, start, labels.__getitem__, help=help_text, width=640)
 
 
-def ask_design(analysis_id: int) -> dict[str, Any]:
+def ask_design(analysis_id: int) -> dict[str, Any] | None:
+    """None until a simulation of that analysis has been asked for."""
     usual = usual_schedule(controlbank.open_analysis(current_bank(), analysis_id))
 
     def number(place: Any, label: str, name: str, least: int, most: int, scale: int = 1) -> float:
@@ -55,7 +56,10 @@ def ask_design(analysis_id: int) -> dict[str, Any]:
         days = timing[0].text_input(
             "Days of measurement", ", ".join(f"{day:g}" for day in usual["days"]), help=DESIGN_HELP["days"]
         )
-        st.form_submit_button("Simulate", type="primary")
+        if st.form_submit_button("Simulate", type="primary"):
+            st.session_state["planning from"] = analysis_id
+    if st.session_state.get("planning from") != analysis_id:
+        return None
     try:
         return design | {"days": tuple(map(float, days.replace(",", " ").split()))}
     except ValueError:

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from controlbank.vocabulary import DAY_ZERO, UNITS
+from controlbank.vocabulary import DAY_ZERO, DETAIL_HELP, UNITS
 from registry.studies import Study
 
 
@@ -24,7 +24,7 @@ def ask_pooling_details(
             models,
             current.get("tumour_model"),
             accept_new_options=True,
-            help="Choose one, or type a new name. Only studies of one model share their controls.",
+            help=f"Choose one, or type a new name. {DETAIL_HELP['tumour_model']}",
             placeholder="Not given",
         ),
         "day_zero": _choose(
@@ -34,19 +34,21 @@ def ask_pooling_details(
             current.get("day_zero"),
             format_func=DAY_ZERO.get,
             placeholder="Not given",
-            help="Only studies that count days from the same event share their controls.",
+            help=DETAIL_HELP["day_zero"],
         ),
         "dosing_start_day": dosing.number_input(
             "Dosing starts on day",
             value=current.get("dosing_start_day"),
             step=1.0,
             format="%g",
-            help="Only later measurements can show a response.",
+            help=DETAIL_HELP["dosing_start_day"],
             placeholder="Not given",
         ),
     }
     for place in units:
-        details["units"] = _choose(place, "Volumes are in", list(UNITS), current.get("units"), format_func=UNITS.get)
+        details["units"] = _choose(
+            place, "Volumes are in", list(UNITS), current.get("units"), format_func=UNITS.get, help=DETAIL_HELP["units"]
+        )
     return details
 
 
@@ -54,14 +56,23 @@ def ask_descriptive_details(current: Mapping[str, Any]) -> dict[str, Any]:
     when, site, strain, tags = st.columns(4)
     return {
         "study_date": when.date_input(
-            "Study date", current.get("study_date"), min_value=date(1970, 1, 1), format="YYYY-MM-DD"
+            "Study date",
+            current.get("study_date"),
+            min_value=date(1970, 1, 1),
+            format="YYYY-MM-DD",
+            help=DETAIL_HELP["study_date"],
         ),
-        "site": site.text_input("Site", current.get("site") or ""),
-        "strain": strain.text_input("Strain", current.get("strain") or ""),
+        "site": site.text_input("Site", current.get("site") or "", help=DETAIL_HELP["site"]),
+        "strain": strain.text_input("Strain", current.get("strain") or "", help=DETAIL_HELP["strain"]),
         "tags": tags.multiselect(
-            "Tags", current.get("tags", []), current.get("tags"), accept_new_options=True, placeholder="Type to add"
+            "Tags",
+            current.get("tags", []),
+            current.get("tags"),
+            accept_new_options=True,
+            placeholder="Type to add",
+            help=DETAIL_HELP["tags"],
         ),
-        "notes": st.text_area("Notes", current.get("notes") or "", height=70),
+        "notes": st.text_area("Notes", current.get("notes") or "", height=70, help=DETAIL_HELP["notes"]),
     }
 
 

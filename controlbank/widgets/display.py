@@ -77,20 +77,16 @@ def show_results(exhibits: Iterable[Exhibit], tables: Mapping[str, pd.DataFrame]
         show_table(name, tables[name])
 
 
+def offer_download(label: str, content: bytes | Callable[[], bytes | str], file_name: str, **options: Any) -> None:
+    """A function is called only when the file is asked for."""
+    st.download_button(label, content, file_name, on_click="ignore", icon=":material/download:", **options)
+
+
 def download_buttons(name: str, table: pd.DataFrame) -> None:
     formats = {"csv": lambda: to_csv(table, for_spreadsheet=True), "xlsx": lambda: to_xlsx({name: table})}
     with st.container(horizontal=True):
         for suffix, content in formats.items():
-            file_name = f"{name}.{suffix}"
-            st.download_button(
-                suffix.upper(),
-                content,
-                file_name,
-                key=file_name,
-                on_click="ignore",
-                type="tertiary",
-                icon=":material/download:",
-            )
+            offer_download(suffix.upper(), content, f"{name}.{suffix}", key=f"{name}.{suffix}", type="tertiary")
 
 
 def show_sentences(sentences: Iterable[str]) -> None:
@@ -104,10 +100,8 @@ def show_findings(findings: Iterable[str], cautions: Sequence[str]) -> None:
 
 
 def result_buttons(report: Callable[[], str], tables: Callable[[], Mapping[str, pd.DataFrame]], stem: str) -> None:
-    """Each file is made only when it is asked for."""
-    style: dict[str, Any] = {"on_click": "ignore", "icon": ":material/download:"}
-    st.download_button("Download the report", report, f"{stem}.html", "text/html", type="primary", **style)
-    st.download_button("All tables (xlsx)", lambda: to_xlsx(tables()), f"{stem}.xlsx", **style)
+    offer_download("Download the report", report, f"{stem}.html", mime="text/html", type="primary")
+    offer_download("All tables (xlsx)", lambda: to_xlsx(tables()), f"{stem}.xlsx")
 
 
 def show_facts(facts: Mapping[str, object]) -> None:

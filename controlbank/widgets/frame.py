@@ -1,6 +1,6 @@
 """What every page shares: its address, its tabs, its messages, and errors shown as such."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import streamlit as st
@@ -70,17 +70,18 @@ def done(message: str) -> None:
     _redraw("done", message)
 
 
-def show_tabs(parts: Mapping[str, Callable[[], object]]) -> None:
-    """Only the open one is worked out. It is in the page's address."""
-    tabs = st.tabs(list(parts), key="tab", on_change="rerun", bind="query-params")
-    for tab, show in zip(tabs, parts.values(), strict=True):
-        if tab.open:
-            with tab:
-                show()
+@contextmanager
+def open_tab(*names: str) -> Iterator[str]:
+    """Draw inside the tab that is open, and no other. It is in the page's address."""
+    tabs = st.tabs(names, key="tab", on_change="rerun", bind="query-params")
+    name, tab = next(pair for pair in zip(names, tabs, strict=True) if pair[1].open)
+    with tab:
+        yield name
 
 
 def show_kinds(growth: Callable[[], None], imaging: Callable[[], None], cohorts: Callable[[], None]) -> None:
-    show_tabs(dict(zip(_KINDS, (growth, imaging, cohorts), strict=True)))
+    with open_tab(*_KINDS) as kind:
+        dict(zip(_KINDS, (growth, imaging, cohorts), strict=True))[kind]()
 
 
 def link_to_import(kind: str = "Tumour growth") -> None:

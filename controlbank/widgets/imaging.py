@@ -12,9 +12,9 @@ from controlbank.readers.uploads import SUFFIXES, Upload
 from controlbank.reports.imaging_words import describe_import
 from controlbank.vocabulary import IMAGING_HELP
 from controlbank.widgets.access import current_bank, mark_seen, may
-from controlbank.widgets.display import show_exhibits, show_sentences
+from controlbank.widgets.display import offer_download, show_exhibits, show_sentences
 from controlbank.widgets.frame import done, progress_bar, showing_errors
-from controlbank.widgets.questions import ask_reason, asking
+from controlbank.widgets.questions import ask_files, ask_reason, asking
 from controlbank.widgets.text import escape
 from controlbank.workflows.imaging.analyses import ImagingAnalysis, offered_models
 from controlbank.workflows.imaging.demo import example_file
@@ -23,17 +23,12 @@ from registry.scans import ImagingStudy
 
 
 def import_scans() -> None:
-    source = st.segmented_control("Import", ["Files", "A folder"], default="Files", required=True)
-    several: Any = "directory" if source == "A folder" else True
-    files = st.file_uploader(
-        "One study's tables, or NIfTI maps and masks", [*SUFFIXES, "nii", "gz"], several, key=f"scans {source}"
-    )
-    if not (files := [file for file in files or [] if is_source(file.name)]):
+    if not (files := ask_files("One study's tables, or NIfTI maps and masks", [*SUFFIXES, "nii", "gz"], is_source)):
         _explain_layouts()
         return
     uploads = [Upload(file.name, file.getvalue()) for file in files]
     with st.container(horizontal=True):
-        study_id = st.text_input("Study id", files[0].name.split("/")[0].split(".")[0])
+        study_id = st.text_input("Study id", files[0].name.split("/")[0].split(".")[0], help=IMAGING_HELP["study_id"])
         options: dict[str, Any] = ask_details(None) | {
             "quantity": st.text_input("Quantity", placeholder="As in the files", help=IMAGING_HELP["quantity"])
         }
@@ -71,7 +66,9 @@ def start_analysis(study: ImagingStudy) -> None:
     models["own"] = "This study's own controls"
     models |= {r.id: f"Study {r.study_id}, {r.summary['controls']} controls (analysis {r.id})" for r in offered}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        group = st.selectbox("Treated group", study.treated_groups, placeholder="None", width=260)
+        group = st.selectbox(
+            "Treated group", study.treated_groups, placeholder="None", help=IMAGING_HELP["group"], width=260
+        )
         model = st.selectbox(
             "Control model", models, format_func=models.__getitem__, help=IMAGING_HELP["model"], width=380
         )
@@ -132,10 +129,4 @@ def _explain_layouts() -> None:
         "- Ready **histograms**: either of those with counts, or a row for each scan with its bins across.\n"
         "- **NIfTI** maps and masks, such as `C01_72h_adc.nii.gz` and `C01_72h_mask.nii.gz`."
     )
-    st.download_button(
-        "Download an example",
-        lambda: example_file().content,
-        "voxels.csv",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    offer_download("Download an example", lambda: example_file().content, "voxels.csv")

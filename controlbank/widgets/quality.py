@@ -85,7 +85,12 @@ def _exclusion_form(study: Study, rows: pd.DataFrame, key: str) -> None:
     animals = sorted(tumours | {(arm, name, "") for arm, name, _ in tumours}, key=lambda a: natural_key(" ".join(a)))
     sides = {f"Every tumour “{side}”": side for side in sorted({side for *_, side in tumours} - {""})}
     places = st.columns([3, 3, 2, 4, 2], vertical_alignment="bottom")
-    scope = places[0].selectbox("Exclude", [*_SCOPES, *sides], key=f"{key} scope")
+    scope = places[0].selectbox(
+        "Exclude",
+        [*_SCOPES, *sides],
+        key=f"{key} scope",
+        help="It also holds when this study is history, and can be undone.",
+    )
     animal = places[1].selectbox(
         "Animal",
         animals,

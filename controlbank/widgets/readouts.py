@@ -15,7 +15,7 @@ from controlbank.reports.prism import prism_tables
 from controlbank.reports.spreadsheets import to_csv
 from controlbank.vocabulary import ENDPOINT_HELP
 from controlbank.widgets.access import current_bank
-from controlbank.widgets.display import download_buttons, result_buttons, show_exhibits, show_table
+from controlbank.widgets.display import download_buttons, offer_download, result_buttons, show_exhibits, show_table
 from controlbank.widgets.frame import done, showing_errors
 from controlbank.workflows.readouts import Readout
 
@@ -25,7 +25,16 @@ _MULTIPLE, _VOLUME = "× baseline", "mm³"
 def ask_settings(arms: list[str], key: str) -> dict[str, Any]:
     """A day or an arm that suits one study may not suit the next, so they are kept under `key`."""
     day = st.number_input(
-        "Day", 0.1, None, None, 1.0, "%g", f"day {key}", ENDPOINT_HELP["day"], placeholder="Suggested", width=170
+        "Day",
+        0.1,
+        None,
+        None,
+        1.0,
+        "%g",
+        key=f"day {key}",
+        help=ENDPOINT_HELP["day"],
+        placeholder="Suggested",
+        width=170,
     )
     reference = st.selectbox(
         "Compare with",
@@ -53,10 +62,8 @@ def ask_settings(arms: list[str], key: str) -> dict[str, Any]:
 
 def report_buttons(readout: Readout, stem: str) -> None:
     result_buttons(lambda: controlbank.render_report(readout), lambda: all_tables(readout), stem)
-    st.download_button(
-        "Bundle", partial(to_bundle, current_bank(), readout), f"{stem}.zip", on_click="ignore",
-        icon=":material/download:", help="Inputs, settings and draws, for `controlbank rerun`.",
-    )  # fmt: skip
+    help_text = "Inputs, settings and draws, for `controlbank rerun`."
+    offer_download("Bundle", partial(to_bundle, current_bank(), readout), f"{stem}.zip", help=help_text)
 
 
 def show_section(section: Section, readout: Readout) -> None:

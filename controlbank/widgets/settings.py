@@ -44,7 +44,8 @@ def choose_history(
         return history
     if choice == _SOME:
         options = [study.study_id for study in poolable_history(banked, new)]
-        return st.multiselect("History", options, [name for name in earlier or matching if name in options])
+        chosen = [name for name in earlier or matching if name in options]
+        return st.multiselect("History", options, chosen, help="These studies' controls are added.")
     if matching:
         st.caption(f"Adds the controls of {escape(name_some(matching))}.")
     elif all(study.tumour_model and study.day_zero for study in new):

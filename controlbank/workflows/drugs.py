@@ -1,24 +1,24 @@
 """Drugs across the bank's studies."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from analysis.endpoints import ARM
 from analysis.endpoints.across import POOLED_BY, pool_studies, standard_rates
-from analysis.endpoints.animals import mrecist
 from analysis.endpoints.regimens import Regimen, describe
 from analysis.endpoints.settings import EndpointSettings
+from analysis.endpoints.tables import Endpoints
 from controlbank.errors import InputError, name_some
 from controlbank.ordering import natural_key
 from controlbank.readers.regimens import drug_key, names_a_drug
-from controlbank.workflows.readouts import Readout, read_studies, regimens_of
+from controlbank.workflows.readouts import regimens_of, volume_endpoints
+from controlbank.workflows.studies import read_current
 from registry import studies
 from registry.bank import Bank
+from registry.session import Session
 from registry.studies import Study
 
 _FROM_ARMS = ["day", "animals", "tgi", "tgi_lower", "tgi_upper"]
@@ -37,7 +37,7 @@ class Drug:
 
     name: str
     arms: pd.DataFrame
-    readout: Readout
+    endpoints: Endpoints
 
     def __repr__(self) -> str:
         return f"<Drug {self.name}>"
@@ -45,7 +45,7 @@ class Drug:
     @cached_property
     def effects(self) -> pd.DataFrame:
         """Each arm against the controls of its own study."""
-        endpoints = self.readout.endpoints
+        endpoints = self.endpoints
         measured = endpoints.arms[[*ARM, *_FROM_ARMS]].join(standard_rates(endpoints.animals, endpoints.groups))
         return self.arms.merge(measured).merge(endpoints.responses[[*ARM, "mrecist", "median_best_response"]])
 
@@ -62,7 +62,7 @@ class Drug:
 def list_drugs(bank: Bank) -> pd.DataFrame:
     """A row for each drug or combination that the arms name, the most studied first."""
     with bank.read() as session:
-        drugs = _gather(studies.list_studies(session).values())
+        drugs = _read_uses(session)
     rows = [
         (name, len({use.study.study_id for use in uses}), len({use.study.tumour_model for use in uses} - {None}))
         for name, uses in drugs.items()
@@ -74,43 +74,31 @@ def list_drugs(bank: Bank) -> pd.DataFrame:
 def open_drug(bank: Bank, name: str, *, day: float | None = None) -> Drug:
     """One drug in every study that is not retired. `day` counts from dosing; by default each study has its own."""
     with bank.read() as session:
-        drugs = _gather(studies.list_studies(session).values())
+        drugs = _read_uses(session)
         found = next((known for known in drugs if drug_key(known) == drug_key(name)), None)
         if found is None:
             raise InputError(f"No arm in the bank was given “{name}”. It has {name_some(list(drugs)) or 'no drug'}.")
         uses = drugs[found]
-        readout = read_studies(
-            session, list({u.study.study_id: u.study for u in uses}.values()), EndpointSettings(day=day)
-        )
+        chosen = list({use.study.study_id: use.study for use in uses}.values())
+        measurements = read_current(session, chosen)[0]
+    endpoints = volume_endpoints(chosen, measurements, EndpointSettings(day=day))
     spellings: dict[frozenset[object], str] = {}
     rows = [
         (u.study.study_id, u.arm, u.study.tumour_model, u.study.day_zero, u.study.simulated,
          spellings.setdefault(frozenset(u.regimen), _label(u)))
         for u in sorted(uses, key=_reading_order)
     ]  # fmt: skip
-    return Drug(found, pd.DataFrame(rows, columns=[*ARM, *POOLED_BY]), readout)
+    return Drug(found, pd.DataFrame(rows, columns=[*ARM, *POOLED_BY]), endpoints)
 
 
-def response_map(readout: Readout) -> pd.DataFrame:
-    """The mRECIST class of each tumour model under each arm, from the median responses of its animals.
-
-    A study stands for its tumour model where that is unknown. Simulated animals are kept apart.
-    """
-    models = {
-        study.study_id: (study.tumour_model or study.study_id) + " (simulated)" * study.simulated
-        for study in readout.inputs.new
-    }
-    animals = readout.endpoints.best_responses.dropna(subset="best_response")
-    cells = animals.assign(tumour_model=animals["study_id"].map(models)).groupby(["tumour_model", "treatment"])
-    medians = cells[["best_response", "best_average_response"]].median()
-    classes = mrecist(*medians.to_numpy(np.float64).T)
-    return medians.add_prefix("median_").assign(animals=cells.size(), mrecist=classes).reset_index()
+def _read_uses(session: Session) -> dict[str, list[_Use]]:
+    return session.remember("drugs", lambda: _gather(studies.list_studies(session)))
 
 
-def _gather(banked: Iterable[Study]) -> dict[str, list[_Use]]:
+def _gather(banked: dict[str, Study]) -> dict[str, list[_Use]]:
     """By the first spelling of each drug or combination."""
     uses = defaultdict(list)
-    for study in [study for study in banked if not study.retired]:
+    for study in [study for study in banked.values() if not study.retired]:
         for arm, regimen in regimens_of(study).items():
             if regimen and all(map(names_a_drug, regimen)):
                 uses[frozenset(agent.key for agent in regimen)].append(_Use(study, arm, regimen))

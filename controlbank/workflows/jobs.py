@@ -132,14 +132,14 @@ def ensure_worker(bank: Bank) -> None:
             del _workers[bank.path]
             raise InputError(f"The background worker stopped with an error. See {log_path}, then try again.")
         with log_path.open("ab") as log:
-            # Its own session lets it outlive a restart of the app. Our end of its input closes
+            # Its own process group lets it outlive a restart of the app. Our end of its input closes
             # when we exit, which tells it to leave once the queue is empty.
             _workers[bank.path] = subprocess.Popen(  # noqa: S603
                 [sys.executable, "-P", "-m", "controlbank.worker", str(bank.path)],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                process_group=0,
                 env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
             )
 

@@ -1,8 +1,8 @@
 """The routine endpoints of banked studies. They take no time to work out, so none is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,7 @@ class Readout:
         return in_reading_order(self.inputs.rows[self.inputs.rows["study_id"].isin(self.study_ids)])
 
     @cached_property
-    def regimens(self) -> dict[str, dict[str, Regimen]]:
+    def regimens(self) -> dict[str, Mapping[str, Regimen]]:
         """By study and arm."""
         return {study.study_id: regimens_of(study) for study in self.inputs.new}
 
@@ -173,8 +173,23 @@ def read_studies(session: Session, chosen: Sequence[Study], settings: EndpointSe
     return Readout(Inputs(list(chosen), [], active, rows), weights, fates, settings)
 
 
-def regimens_of(study: Study) -> dict[str, Regimen]:
-    return read_regimens(study.arms, study.control_arms, study.given)
+def volume_endpoints(chosen: Sequence[Study], rows: pd.DataFrame, settings: EndpointSettings) -> Endpoints:
+    """For looking across many studies: without their weights, and in no order for reading."""
+    banked = {study.study_id: study for study in chosen}
+    starts = {name: study.dosing_start_day for name, study in banked.items()}
+    kept, weights = rows[~rows["excluded"]], rows[:0].assign(body_weight=0.0)
+    return Endpoints(kept, weights, starts, lambda name, arm: regimens_of(banked[name])[arm], settings)
+
+
+def regimens_of(study: Study) -> Mapping[str, Regimen]:
+    return _read_regimens(tuple(study.arms), tuple(study.control_arms), tuple(study.given.items()))
+
+
+@lru_cache(10_000)
+def _read_regimens(
+    arms: tuple[str, ...], control_arms: tuple[str, ...], given: tuple[tuple[str, str], ...]
+) -> Mapping[str, Regimen]:
+    return read_regimens(arms, control_arms, dict(given))
 
 
 def _as_settings(settings: dict[str, Any]) -> EndpointSettings:

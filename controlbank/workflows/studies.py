@@ -86,7 +86,7 @@ def read_measurements(bank: Bank, study_ids: Sequence[str] = ()) -> pd.DataFrame
     Each has its animal's body weight on that day, and its fate, where those are known.
     """
     with bank.read() as session:
-        chosen = _named_or_all(session, study_ids)
+        chosen = named_or_all(session, study_ids)
         weights, fates = (studies.read_records(session, table, chosen) for table in ("weights", "fates"))
         rows = read_current(session, chosen)[0]
     return rows.merge(weights, how="left").merge(fates.rename(columns={"day": "fate_day"}), how="left")
@@ -95,7 +95,7 @@ def read_measurements(bank: Bank, study_ids: Sequence[str] = ()) -> pd.DataFrame
 def read_weights(bank: Bank, study_ids: Sequence[str] = ()) -> pd.DataFrame:
     """Every body weight of those studies in grams, by default of all that are not retired."""
     with bank.read() as session:
-        return studies.read_records(session, "weights", _named_or_all(session, study_ids))
+        return studies.read_records(session, "weights", named_or_all(session, study_ids))
 
 
 def read_original_files(bank: Bank, study: Study) -> list[tuple[str, bytes]]:
@@ -177,7 +177,7 @@ def require_reason(reason: str) -> str:
     return reason
 
 
-def _named_or_all(session: Session, study_ids: Sequence[str]) -> list[Study]:
+def named_or_all(session: Session, study_ids: Sequence[str]) -> list[Study]:
     banked = studies.list_studies(session)
     return pick_studies(banked, study_ids) or [study for study in banked.values() if not study.retired]
 

@@ -61,7 +61,7 @@ def serve(bank_path, *team_options):
 def open_page():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])  # Emulating one is slow.
         yield browser.new_page(viewport={"width": 1366, "height": 1400})
         browser.close()
 

@@ -108,6 +108,7 @@ def test_every_page_opens_on_an_empty_bank_and_on_the_demo(page, bank):
         expect(page.get_by_role("spinbutton", name="Cut-off day")).to_have_value("25")
 
         visit(page, f"{address}/plan")
+        click(page, "Simulate")
         expect(page.get_by_text("With 8 controls and 8 animals an arm, power is")).to_be_visible()
         visit(page, f"{address}/models?name=Demo+melanoma")
         expect(page.locator(".js-plotly-plot")).to_have_count(3)
@@ -185,8 +186,8 @@ def test_a_folder_with_dates_and_a_bad_file_then_a_profile_a_revision_and_a_sugg
         expect(page.get_by_text("already in the bank").last).to_be_visible()
 
         visit(page, f"{address}/import")
-        fill(page, "Profile", "North")
         send_files(page, controlbank.Upload("week 2.csv", export([0, 3, 7, 10]).encode()))
+        fill(page, "Profile", "North")
         expect(page.get_by_text("This will be revision 2: 6 measurements added")).to_be_visible()
         click(page, "Import")
         expect(page.get_by_text("Animal M1 (Vehicle) has 1670 mm³ on day 3")).to_be_visible()

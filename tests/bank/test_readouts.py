@@ -17,7 +17,8 @@ from controlbank.figures.readouts import SECTIONS, drug_exhibits, map_exhibits
 from controlbank.reports import readout_words
 from controlbank.reports.files import all_tables
 from controlbank.reports.spreadsheets import to_csv, to_xlsx
-from tests.simulate import RATE, simulate_study, upload
+from controlbank.workflows.responses import map_responses
+from tests.simulate import DAYS, RATE, simulate_study, upload
 
 COMBINATION = {"Control": RATE, "G2": 0.02, "G3": 0.02, "G4": -0.04}
 
@@ -116,8 +117,25 @@ def test_a_drug_is_pooled_only_within_one_tumour_model_and_dose(bank, add_study,
     assert (pooled["tumour_model"], pooled["regimen"], pooled["studies"]) == ("M", "Anti-PD1 5 mg/kg", 3)
     assert pooled["standard_t_over_c_lower"] < 10 ** (21 * (0.02 - RATE)) < pooled["standard_t_over_c_upper"]
     assert drug.effects.set_index("study_id")["tgi"]["S4"] == controlbank.read_out(bank, "S4").arms["tgi"][1]
-    cells = controlbank.response_map(controlbank.read_out(bank)).set_index(["tumour_model", "treatment"])
+    cells = controlbank.response_map(bank).set_index(["tumour_model", "treatment"])
     assert cells.loc[("M", "Control"), ["animals", "mrecist"]].tolist() == [24, "PD"]
+
+
+def test_the_map_follows_each_change_to_a_study(bank, add_study):
+    assert controlbank.response_map(bank).empty
+    add_study("A"), add_study("B")
+    for change in [
+        lambda: None,
+        lambda: controlbank.exclude(bank, "A", animal_id="3-1", reason="r"),
+        lambda: controlbank.undo_exclusion(bank, 1),
+        lambda: controlbank.edit_study(bank, "B", day_zero="implant", dosing_start_day=7, reason="r"),
+        lambda: add_study("C"),
+        lambda: [controlbank.exclude(bank, "C", day=day, reason="r") for day in DAYS],
+    ]:
+        change()
+        readout = controlbank.read_out(bank)
+        afresh = map_responses(readout.inputs.new, readout.endpoints.best_responses)
+        pd.testing.assert_frame_equal(controlbank.response_map(bank), afresh)
 
 
 def test_the_table_for_prism_reads_back_as_the_same_study(bank, add_study, rng):
@@ -159,7 +177,7 @@ def test_any_ragged_study_gives_valid_figures_and_files(bank, arms, start):
     )
     readout = controlbank.read_out(bank, name)
     exhibits = [exhibit for section in SECTIONS.values() for exhibit in section.exhibits(readout)]
-    exhibits += map_exhibits(controlbank.response_map(readout))
+    exhibits += map_exhibits(controlbank.response_map(bank, name))
     exhibits += drug_exhibits(controlbank.open_drug(bank, "B")) if "B" in arms else []
     assert all(json.dumps(exhibit.figure, allow_nan=False) for exhibit in exhibits)
     assert "nan" not in " ".join(readout_words.findings(readout) + readout_words.cautions(readout))
@@ -174,7 +192,7 @@ def test_every_figure_is_valid_plotly_and_keeps_names_as_text(bank, add_study, r
         add_study(f"<b>{count}</b>", weighed(simulate_study(rng, arms=arms)), tumour_model="<b>m</b>")
     readout = controlbank.read_out(bank)
     exhibits = [e for name in readout.study_ids for part in SECTIONS.values() for e in part.exhibits(readout.of(name))]
-    exhibits += map_exhibits(controlbank.response_map(readout)) + drug_exhibits(controlbank.open_drug(bank, "=1+1"))
+    exhibits += map_exhibits(controlbank.response_map(bank)) + drug_exhibits(controlbank.open_drug(bank, "=1+1"))
     assert len(exhibits) == 25
     for exhibit in exhibits:
         assert go.Figure(exhibit.figure).data

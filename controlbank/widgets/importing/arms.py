@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from controlbank.ordering import natural_key
+from controlbank.vocabulary import DETAIL_HELP
 from controlbank.widgets.text import escape
 from controlbank.workflows.importing.drafts import Draft
 from controlbank.workflows.importing.results import ImportResult
@@ -23,7 +24,9 @@ def ask_arm_names(drafts: Sequence[Draft]) -> dict[str, str]:
         for number, arm in enumerate(sorted(draft.arms, key=natural_key)):
             old = in_file.get(arm, arm)
             key, start = f"arm {draft.study_id} {old}", "" if old == arm else arm
-            names[old] = places[number % 4].text_input(escape(old), start, key=key, placeholder=old)
+            names[old] = places[number % 4].text_input(
+                escape(old), start, key=key, placeholder=old, help="Its name in the bank."
+            )
     return {old: new for old, new in names.items() if new.strip()}
 
 
@@ -37,7 +40,7 @@ def ask_controls(result: ImportResult) -> dict[str, list[str]]:
         sorted({arm for draft in drafts for arm in draft.arms}, key=natural_key),
         sorted(start),
         placeholder="Choose the untreated or vehicle arm",
-        help="Only these arms teach the model what normal growth is.",
+        help=DETAIL_HELP["control_arms"],
     )
     controls = {
         draft.study_id: [

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from controlbank.errors import name_some
+from controlbank.vocabulary import DETAIL_HELP
 from controlbank.widgets.access import current_bank, mark_seen
 from controlbank.widgets.details import ask_descriptive_details, ask_pooling_details
 from controlbank.widgets.importing.arms import ask_arm_names, ask_controls
@@ -32,7 +33,7 @@ def import_growth() -> None:
     )
     options["historical"] = kind.radio(
         "They are", [None, True], format_func=lambda is_past: "Historical" if is_past else "New", horizontal=True,
-        help="Historical studies are banked for their controls. New ones are classified first, then serve so too.",
+        help=DETAIL_HELP["historical"],
     )  # fmt: skip
     with pooling:
         options |= ask_pooling_details(banked_studies(current_bank()).values(), {}, with_units=False)
@@ -68,7 +69,12 @@ def import_growth() -> None:
         st.info("These studies are already in the bank.")
         st.stop()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        saved = st.text_input("Remember this lab's files as a profile", placeholder="A name, if you wish", width=320)
+        saved = st.text_input(
+            "Remember this lab's files as a profile",
+            placeholder="A name, if you wish",
+            help="Choose it next time, and these answers are given for you.",
+            width=320,
+        )
         is_clicked = st.button(
             f"Import {len(ready)} of {len(importer.uploads)} files" if waiting else "Import", type="primary"
         )

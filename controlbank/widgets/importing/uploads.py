@@ -6,14 +6,15 @@ import pandas as pd
 import streamlit as st
 
 from controlbank.errors import InputError
-from controlbank.ordering import natural_key
 from controlbank.readers.cells import Sheet, as_text, column_letters
 from controlbank.readers.layouts.find import likely_header
 from controlbank.readers.uploads import SUFFIXES, Upload, gather_uploads, is_data_file
 from controlbank.reports.tables import label
 from controlbank.reports.template import template_workbook
-from controlbank.vocabulary import FORMULAS, LAYOUTS, UNITS
+from controlbank.vocabulary import DETAIL_HELP, FORMULAS, LAYOUTS, READING_HELP, UNITS
 from controlbank.widgets.access import current_bank, mark_seen
+from controlbank.widgets.display import offer_download
+from controlbank.widgets.questions import ask_files
 from controlbank.workflows.demo import example_file
 from controlbank.workflows.importing.importer import Importer
 from controlbank.workflows.importing.profiles import list_profiles
@@ -32,19 +33,14 @@ _ROWS_SHOWN, _COLUMNS_SHOWN = 30, 60
 
 def take_files() -> tuple[Importer, str | None]:
     """The files and the chosen profile. Until there are files, the page ends here."""
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        source = st.segmented_control("Import", ["Files", "A folder"], default="Files", required=True)
-        profiles = list(list_profiles(current_bank()))
-        help_text = "How a lab writes its files: columns, sheets, units, formula and control arms."
-        profile = (
-            st.selectbox("Profile", profiles, None, placeholder="None", help=help_text, width=260) if profiles else None
-        )
-    several: Any = "directory" if source == "A folder" else True
-    files = st.file_uploader("CSV, Excel or Prism files", [*SUFFIXES, "xls"], several, key=f"upload {source}")
-    if not (files := [file for file in files or [] if is_data_file(file.name)]):
+    if not (files := ask_files("CSV, Excel or Prism files", [*SUFFIXES, "xls"], is_data_file)):
         _show_help()
         st.stop()
-    files.sort(key=lambda file: natural_key(file.name))  # They arrive as their uploads finish.
+    profiles = list(list_profiles(current_bank()))
+    help_text = "How a lab writes its files: columns, sheets, units, formula and control arms."
+    profile = (
+        st.selectbox("Profile", profiles, None, placeholder="None", help=help_text, width=260) if profiles else None
+    )
     ids = [file.file_id for file in files]
     if st.session_state.get("importer", [None])[0] != ids:
         uploads = gather_uploads(Upload(file.name, file.getvalue()) for file in files)
@@ -65,22 +61,33 @@ def ask_reading_options(importer: Importer) -> dict[str, Any]:
     automatic: dict[str, Any] = {"index": None, "placeholder": "Automatic"}
     places = [*st.columns(6), *st.columns(6)]
     chosen = {
-        field: place.selectbox(label(field), [*headings, _NO_COLUMN], key=f"column {field}", **automatic)
+        field: place.selectbox(
+            label(field), [*headings, _NO_COLUMN], key=f"column {field}", help=READING_HELP["column"], **automatic
+        )
         for place, field in zip(places, _MAPPED, strict=True)
     }
     options["columns"] = {field: None if name == _NO_COLUMN else name for field, name in chosen.items() if name}
     sheet, layout, formula, units, text = st.columns([4, 4, 3, 2, 3])
     names = list(dict.fromkeys(sheet.name for sheet in sheets if sheet.name))
-    options["sheet"] = sheet.multiselect("Sheets", names, placeholder="Automatic", disabled=not names)
+    options["sheet"] = sheet.multiselect(
+        "Sheets", names, placeholder="Automatic", disabled=not names, help=READING_HELP["sheet"]
+    )
     options["layout"] = layout.selectbox(
-        "Layout", LAYOUTS, format_func=lambda name: LAYOUTS[name].capitalize(), **automatic
+        "Layout", LAYOUTS, format_func=lambda name: LAYOUTS[name].capitalize(), help=READING_HELP["layout"], **automatic
     )
     options["formula"] = formula.selectbox(
-        "Callipers to volume", FORMULAS, format_func=FORMULAS.__getitem__, **automatic
+        "Callipers to volume", FORMULAS, format_func=FORMULAS.__getitem__, help=READING_HELP["formula"], **automatic
     )
-    options["units"] = units.selectbox("Volumes are in", UNITS, format_func=UNITS.__getitem__, **automatic)
+    options["units"] = units.selectbox(
+        "Volumes are in", UNITS, format_func=UNITS.__getitem__, help=DETAIL_HELP["units"], **automatic
+    )
     options["encoding"] = text.selectbox(
-        "Text encoding", _ENCODINGS, format_func=_ENCODINGS.__getitem__, key="encoding", **automatic
+        "Text encoding",
+        _ENCODINGS,
+        format_func=_ENCODINGS.__getitem__,
+        key="encoding",
+        help=READING_HELP["encoding"],
+        **automatic,
     )
     return options
 
@@ -105,10 +112,6 @@ def _show_help() -> None:
         "- A column for each animal with days down, as in **Prism**, or a `.pzfx` file.\n"
         "- A sheet or a file for each arm, or a **study-software** workbook with volumes, weights and fates."
     )
-    downloads = [
-        ("Download a template", template_workbook, "template.xlsx"),
-        ("Download an example", lambda: example_file().content, "example.csv"),
-    ]
     with st.container(horizontal=True):
-        for title, content, file_name in downloads:
-            st.download_button(title, content, file_name, on_click="ignore", icon=":material/download:")
+        offer_download("Download a template", template_workbook, "template.xlsx")
+        offer_download("Download an example", lambda: example_file().content, "example.csv")
