@@ -1,8 +1,7 @@
 // Runs in the page, so that a time is the user's and not the test driver's.
 
 const isIdle = () => document.querySelector("[data-testid=stApp]")?.dataset.testScriptState === "notRunning";
-// Streamlit draws a figure, and then again at its width.
-const isPlotted = chart => chart.querySelector(".js-plotly-plot")?.layout?.width;
+const isPlotted = chart => Math.abs(chart.querySelector(".main-svg")?.getAttribute("width") - chart.clientWidth) < 2;
 const isDrawn = () =>
   document.querySelector("h1") &&
   !document.querySelector("[data-testid=stSkeleton], [data-stale=true]") &&

@@ -28,6 +28,7 @@ def _chromium(folder: Path) -> Iterator[Browser]:
     """Playwright would start it in a session of its own, and Linux would then give all ten windows one core."""
     options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
     options += ["--disable-background-timer-throttling", "--remote-debugging-port=0", f"--user-data-dir={folder / 'c'}"]
+    options += ["--disable-renderer-backgrounding", "--disable-backgrounding-occluded-windows"]
     with subprocess.Popen([browser.CHROMIUM, *options], stderr=subprocess.PIPE, text=True) as process:
         try:
             address = next(line.split()[-1] for line in process.stderr if "DevTools listening" in line)
@@ -60,7 +61,8 @@ def run(folder: Path) -> Targets:
     with browser.serve(bank.path, "--proxy-header=X-Member") as (address, server), _chromium(folder) as chromium:
         apps = [App(chromium.new_page(extra_http_headers={"X-Member": name}), address, server.pid) for name in names]
         for app in apps:  # Ten browsers that all compiled Plotly at once would say nothing of the server.
-            app.load(pages[-1]["A study"])
+            app.load(pages[-1]["Read-out"])
+            app.change_page(pages[-1]["A drug"])
             app.change_page("")
         wait_until_quiet(server.pid)
         with ThreadPoolExecutor() as pool, peak_memory(server.pid, peaks := [], every=2):
@@ -78,7 +80,6 @@ def run(folder: Path) -> Targets:
     figures = {"Page changes": len(visits), "Median": seconds.median(), "95% under": seconds.quantile(0.95)}
     figures |= {"Slowest": seconds.max(), "Errors": len(faults), "Imports": imports.result()}
     print_table(pd.DataFrame([figures | {"Analyses": fits.result(), "Peak MB": round(peaks[0])}]))
-    print_table(visits.nlargest(12, "seconds"))  # TMP
     return {
         "no error": not faults and not controlbank.verify(bank),
         "95% of page changes in 2 s": seconds.quantile(0.95) < 2,

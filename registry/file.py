@@ -5,8 +5,9 @@ import os
 import shutil
 import sqlite3
 import tempfile
+from collections import deque
 from collections.abc import Hashable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -25,6 +26,8 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "python_enable_replacements": False,
 }
 _NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)] + ["disk is full"]
+# Starting DuckDB takes ten times as long as attaching a file to it.
+_idle_engines: deque[duckdb.DuckDBPyConnection] = deque(maxlen=4)
 
 
 class BankFile:
@@ -50,10 +53,27 @@ class BankFile:
                         file.write(os.urandom(16))
                 yield
 
-    def connect(self, *, to_write: bool) -> duckdb.DuckDBPyConnection:
+    @contextmanager
+    def connect(self, *, to_write: bool) -> Iterator[duckdb.DuckDBPyConnection]:
         """Only while it is locked, or is a draft that nobody else knows of."""
-        # Without the prefix, DuckDB opens a path such as x.csv as a scratch database in memory.
-        return duckdb.connect(f"duckdb:{self.path}", read_only=not to_write, config=_CONFIG)
+        if to_write:
+            # Without the prefix, DuckDB opens a path such as x.csv as a scratch database in memory.
+            with closing(duckdb.connect(f"duckdb:{self.path}", config=_CONFIG)) as connection:
+                yield connection
+            return
+        try:
+            engine = _idle_engines.pop()
+        except IndexError:
+            engine = duckdb.connect(config=_CONFIG)
+        with ExitStack() as unless_sound:
+            unless_sound.callback(engine.close)
+            quoted = str(self.path).replace("'", "''")
+            engine.execute(f"ATTACH '{quoted}' AS bank (TYPE duckdb, READ_ONLY)")
+            with closing(engine.cursor()) as connection:
+                yield connection.execute("USE bank")
+            engine.execute("DETACH bank")
+            unless_sound.pop_all()
+        _idle_engines.append(engine)
 
     def state(self) -> Hashable:
         """Differs after any write. The file's time may be too coarse alone, but also shows other programs' writes."""
@@ -67,8 +87,8 @@ class BankFile:
         draft.path.chmod(self.path.stat().st_mode | 0o600)
         if self._log.exists():  # A writer was killed, or the disk filled, before its commits reached the file.
             shutil.copyfile(self._log, draft._log)
-            with suppress(duckdb.Error):  # A damaged bank is still worth keeping.
-                draft.connect(to_write=True).close()
+            with suppress(duckdb.Error), draft.connect(to_write=True):  # A damaged bank is still worth keeping.
+                pass
 
     def replace_with(self, draft: "BankFile") -> None:
         """In one step, and so that it outlasts a power cut."""

@@ -19,7 +19,7 @@ def list_tables(session: Session) -> dict[str, list[str]]:
     """Each one's columns."""
     query = """
         SELECT table_name, list(column_name ORDER BY column_index) FROM duckdb_columns()
-        SEMI JOIN duckdb_tables() USING (table_oid) GROUP BY ALL ORDER BY ALL
+        SEMI JOIN duckdb_tables() USING (database_name, table_oid) GROUP BY ALL ORDER BY ALL
     """
     return dict(session.rows(query))
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypeVar
@@ -46,17 +46,21 @@ class Session:
     def stamp(self) -> dict[str, Any]:
         return {"created_at": self.now, "created_by": self.user}
 
-    def remember(self, key: Hashable, work: Callable[[], Answer]) -> Answer:
-        """What `work` gave in this state of the bank, if it is still known. The answer is shared: never change it."""
+    def remember(self, key: Hashable, work: Callable[[], Answer], *, only_reads: str = "") -> Answer:
+        """What `work` gave in this state of the bank, if it is still known. The answer is shared: never change it.
+
+        If it `only_reads` one table, it also outlasts writes to the others.
+        """
         if self._state is None:
             return work()
+        key = key, self.value(f"SELECT sum(hash(its)) FROM {only_reads} AS its") if only_reads else self._state
         with _answers_lock:
-            if known := _answers.get((self._state, key)):
+            if known := _answers.get(key):
                 return known[0]
         answer = work()
         if (size := getattr(answer, "nbytes", _BYTES_AN_OBJECT) + 1000) <= _LARGEST_REMEMBERED:
             with _answers_lock:
-                _answers[self._state, key] = answer, size
+                _answers[key] = answer, size
         return answer
 
     def execute(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
@@ -115,7 +119,7 @@ def transaction(file: BankFile, user: str, *, to_write: bool = False, remembers:
     with ExitStack() as opened:
 
         def connect() -> duckdb.DuckDBPyConnection:
-            return opened.enter_context(closing(file.connect(to_write=to_write))).begin()
+            return opened.enter_context(file.connect(to_write=to_write)).begin()
 
         session = Session(connect, user, file.state() if remembers else None)
         yield session

@@ -58,7 +58,7 @@ def list_studies(session: Session) -> dict[str, Study]:
     def read() -> dict[str, Study]:
         return {row["study_id"]: Study(**row) for row in session.records("FROM studies ORDER BY study_id")}
 
-    return dict(session.remember("studies", read))
+    return dict(session.remember("studies", read, only_reads="study_revisions"))
 
 
 def list_revisions(session: Session, study_ids: Sequence[str]) -> list[Study]:

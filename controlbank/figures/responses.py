@@ -105,7 +105,7 @@ def response_map(cells: pd.DataFrame) -> Figure:
     x = label_axis(arms, 200) | {"range": [-0.5, len(arms) - 0.5], "side": "top", "tickangle": -50}
     height = rows_height(len(models), 24 if is_lettered else 14) + 4 * min(40, max(map(len, arms), default=0))
     drawn = figure([heatmap, *keys] if models else [], height=height, xaxis=x, yaxis=label_axis(models, 200))
-    drawn["layout"]["legend"] = {"x": 1.01, "y": 1}
+    drawn["layout"] |= {"legend": {"x": 1.01, "y": 1}, "margin": drawn["layout"]["margin"] | {"r": 90}}
     return drawn
 
 

@@ -23,8 +23,8 @@ CLASS_COLOURS = dict(zip(CLASSES, (VERMILLION, ORANGE, SKY, BLUE, GREY), strict=
 CLASS_SYMBOLS = dict(zip(CLASSES, ("circle", "triangle-up", "square", "triangle-down", "x"), strict=True))
 CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d", "sendChartToCloud"]}
 
-_MARGIN = {"l": 75, "r": 20, "t": 60, "b": 55}
-_PANEL_GAP = 58
+_MARGIN = {"l": 75, "r": 20, "t": 68, "b": 55}
+_PANEL_GAP, _LETTER_WIDTH = 58, 6.6
 _FAR = 1e4  # An infinite interval runs off its axis.
 
 
@@ -57,12 +57,24 @@ def figure(traces: Iterable[Trace], *, height: int = 380, **layout: Any) -> Figu
         named.add(name)
     plot_height = height - _MARGIN["t"] - _MARGIN["b"]
     legend = {"orientation": "h", "x": 0, "y": 1 + 26 / plot_height, "yanchor": "bottom", "title": {"text": ""}}
-    defaults = {"margin": _MARGIN, "legend": legend, "hovermode": "closest", "showlegend": True}
+    defaults = {"margin": _margins(layout), "legend": legend, "hovermode": "closest", "showlegend": True}
     return {"data": data, "layout": {**defaults, "height": height, **layout}}
 
 
+def _margins(layout: dict[str, Any]) -> dict[str, float]:
+    """With room for the names on the axes, as Plotly draws a figure twice to make more."""
+    margins: dict[str, float] = dict(_MARGIN)
+    x, y = layout.get("xaxis", {}), layout.get("yaxis", {})
+    for side, its, angle in [("l", y, 90), ("t" if x.get("side") == "top" else "b", x, x.get("tickangle", 0))]:
+        lines = [line for name in its.get("ticktext", []) for line in name.split("<br>")]
+        letters = max(map(len, lines), default=0) * its.get("showticklabels", True)
+        reach = _LETTER_WIDTH * letters * abs(math.sin(math.radians(angle)))
+        margins[side] = max(margins[side], round(reach + (40 if its is y else 55)))
+    return margins
+
+
 def axis(title: str, **options: Any) -> dict[str, Any]:
-    """Fitting a margin to the labels draws a figure twice, so only an axis of names asks for that."""
+    """One with no title has names, for which its margin grows if need be."""
     return {"title": {"text": title, "standoff": 8}, "automargin": not title, "zeroline": False, **options}
 
 

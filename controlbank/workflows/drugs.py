@@ -92,7 +92,7 @@ def open_drug(bank: Bank, name: str, *, day: float | None = None) -> Drug:
 
 
 def _read_uses(session: Session) -> dict[str, list[_Use]]:
-    return session.remember("drugs", lambda: _gather(studies.list_studies(session)))
+    return session.remember("drugs", lambda: _gather(studies.list_studies(session)), only_reads="study_revisions")
 
 
 def _gather(banked: dict[str, Study]) -> dict[str, list[_Use]]:

@@ -32,7 +32,7 @@ from registry.session import Session
 
 POLL_SECONDS = 0.01
 _POLLS_PER_REPORT = 30
-_ENDED_LISTED = 50
+_ENDED_LISTED = 20
 _DIED = "The worker stopped while running this job. Nothing was stored: run it again."
 _LINE_WIDTH = 200
 
