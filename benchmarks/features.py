@@ -23,7 +23,7 @@ from tests.simulate import upload
 class _Import(Feature):
     """In the app, this is the wait for the preview and then that for storing."""
 
-    tab, confirmation = "Tumour growth", "Imported "
+    tab, next_page = "Tumour growth", "1. Check the data"
 
     def set_up(self) -> None:
         pass
@@ -39,7 +39,7 @@ class _Import(Feature):
         app.page.get_by_role("button", name="Import", exact=True).wait_for()
         previewed = time.perf_counter() - start
         browser.settle(app.page)
-        return previewed + app.click("Import", self.confirmation)
+        return previewed + app.click("Import", self.next_page)
 
 
 class ImportStudies(_Import):
@@ -181,7 +181,7 @@ class Drug(Feature):
 
 
 class ImportScans(_Import):
-    title, tab, confirmation = "Import scans of 25 tumours, 0.2 million voxels", "Imaging", "Treated group"
+    title, tab, next_page = "Import scans of 25 tumours, 0.2 million voxels", "Imaging", "Treated group"
 
     def renew(self) -> None:
         _scans(self.number, self.scale).to_csv(self.file, index=False)
@@ -214,7 +214,7 @@ class AnalyseScans(Feature):
 
 
 class ImportCohorts(_Import):
-    title, tab = "Import 300 samples by 200 genes", "Patient cohorts"
+    title, tab, next_page = "Import 300 samples by 200 genes", "Patient cohorts", "Predict response"
 
     def renew(self) -> None:
         _cohorts(self.number, self.scale).to_csv(self.file, index=False)

@@ -4,15 +4,15 @@ import streamlit as st
 
 import controlbank
 from controlbank.widgets.access import current_bank, may, show_account
-from controlbank.widgets.display import show_links
 from controlbank.widgets.frame import done
 from controlbank.widgets.jobs import show_jobs
+from controlbank.widgets.listings import list_latest_results
 from controlbank.widgets.next_steps import show_next_steps
 from controlbank.widgets.text import escape
 
 bank = current_bank()
-studies, analyses = controlbank.list_studies(bank), controlbank.list_analyses(bank)
-imaged, cohorts = controlbank.list_imaging_studies(bank), controlbank.list_cohorts(bank)
+studies, imaged = controlbank.list_studies(bank), controlbank.list_imaging_studies(bank)
+cohorts = controlbank.list_cohorts(bank)
 
 st.title("ControlBank", anchor=False)
 st.write(
@@ -37,7 +37,11 @@ if studies.empty and imaged.empty and cohorts.empty:
 else:
     contents = [
         ("Growth studies", len(studies), f"{studies['animals'].sum():,} animals"),
-        ("Tumour models", studies["tumour_model"].nunique(), f"{len(analyses):,} classifications"),
+        (
+            "Tumour models",
+            studies["tumour_model"].nunique(),
+            f"{studies['tumour_model'].notna().sum():,} of {len(studies):,} studies",
+        ),
         ("Imaging studies", len(imaged), f"{imaged['tumours'].sum():,} tumours"),
         ("Patient cohorts", len(cohorts), f"{cohorts['samples'].sum():,} samples"),
     ]
@@ -52,14 +56,5 @@ else:
     with running:
         st.subheader("Running", anchor=False)
         show_jobs(["running", "queued", "failed"], "Nothing is running.")
-    if len(analyses):
-        st.subheader("Latest classifications", anchor=False)
-        show_links(
-            analyses.head(5)[["id", "studies", "tumour_model", "effective_arms", "created_at", "created_by"]],
-            "analysis",
-            "id",
-        )
-    if len(studies):
-        st.subheader("Latest growth studies", anchor=False)
-        show_links(studies.head(5)[["study_id", "tumour_model", "study_date", "animals", "arms"]], "study", "study_id")
+    list_latest_results()
 st.caption(f"Bank: {escape(bank.path)}")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 from click.testing import CliRunner
 
@@ -17,7 +18,11 @@ from controlbank.workflows.imaging import demo as imaging_demo
 from controlbank.workflows.predictors import demo as cohort_demo
 
 ROOT = Path(__file__).parents[1]
-MANUAL = (ROOT / "docs" / "cli-and-api.md").read_text(encoding="utf-8")
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+MANUAL = PAGES["docs/cli-and-api.md"]
 FORBIDDEN = {
     "analysis": {"controlbank", "registry", "duckdb", "streamlit"},
     "registry": {"controlbank", "analysis", "streamlit"},
@@ -26,21 +31,62 @@ FORBIDDEN = {
 }
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cli-and-api.md"])
+def examples(language):
+    """Each page's blocks of code in that language, if it has any."""
+    blocks = {page: re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL) for page, text in PAGES.items()}
+    return {page: its for page, its in blocks.items() if its}
+
+
+@pytest.mark.parametrize("page", [page for page, blocks in examples("sh").items() if "controlbank " in "".join(blocks)])
 def test_the_documented_commands_run(page, bank, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "week12.csv").write_bytes(example_file().content)
     (tmp_path / "voxels.csv").write_bytes(imaging_demo.example_file().content)
     (tmp_path / "cohorts.csv").write_bytes(cohort_demo.example_file().content)
-    for line in re.findall(r"^controlbank (.*)", (ROOT / page).read_text(encoding="utf-8"), re.MULTILINE):
+    for line in re.findall(r"^controlbank (.*)", "".join(examples("sh")[page]), re.MULTILINE):
         result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
         assert result.exit_code == 0, result.output
-    assert (tmp_path / "results" / "report.html").exists()
+        assert all(Path(out).exists() for out in re.findall(r"--out (\S+)", line))
 
 
-def test_the_documented_python_runs(tmp_path):
-    [script] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
-    assert "Regressing responder" in subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+def test_the_documented_ways_to_serve_a_team_are_accepted(bank, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CONTROLBANK_CLIENT_SECRET", "secret")
+    monkeypatch.setattr("controlbank.server.serve", lambda _, team, **options: print(type(team).__name__))
+    Path("cert.pem").touch(), Path("key.pem").touch()
+    lines = re.findall(r"\$ controlbank (.*)", PAGES["docs/team.md"].replace("\\\n", ""))
+    assert [CliRunner().invoke(main, shlex.split(line)).output for line in lines] == ["OpenId\n", "Proxy\n"]
+
+
+@pytest.mark.parametrize("page", examples("python"))
+def test_the_documented_python_runs(page, tmp_path):
+    said = subprocess.check_output([sys.executable, "-c", "".join(examples("python")[page])], cwd=tmp_path, text=True)
+    assert {"docs/cli-and-api.md": "Regressing responder", "docs/team.md": "Not done: "}[page] in said
+
+
+def test_the_documented_queries_run(bank, add_study):
+    add_study("S")
+    controlbank.classify(bank, "S")
+    with duckdb.connect(controlbank.back_up(bank), read_only=True) as backup:
+        growth, verdicts = (backup.sql(query).df() for query in examples("sql")["docs/bank.md"][0].split("\n\n"))
+    assert growth["control_volume"].is_monotonic_increasing and len(growth) == 8
+    assert verdicts.query("verdict == 'Effective'")["treatment"].tolist() == ["Drug"]
+
+
+def test_the_documented_layouts_are_read(bank):
+    for number, text in enumerate(examples("csv")["docs/files.md"]):
+        file = controlbank.Upload("example.csv", text.encode())
+        controlbank.import_files(bank, file, study_id=str(number), formula="half" if ",L,W" in text else None)
+        assert controlbank.read_measurements(bank, str(number))["tumour_volume"].round(-1).eq(100).any()
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            assert (target := (ROOT / page).parent / file if file else ROOT / page).exists(), (page, file)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings], (page, anchor)
 
 
 def test_every_command_and_function_is_documented():

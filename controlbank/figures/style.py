@@ -23,7 +23,7 @@ CLASS_COLOURS = dict(zip(CLASSES, (VERMILLION, ORANGE, SKY, BLUE, GREY), strict=
 CLASS_SYMBOLS = dict(zip(CLASSES, ("circle", "triangle-up", "square", "triangle-down", "x"), strict=True))
 CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["lasso2d", "select2d", "sendChartToCloud"]}
 
-_MARGIN = {"l": 75, "r": 20, "t": 68, "b": 55}
+_MARGIN = {"l": 80, "r": 20, "t": 68, "b": 60}
 _PANEL_GAP, _LETTER_WIDTH = 58, 6.6
 _FAR = 1e4  # An infinite interval runs off its axis.
 
@@ -75,7 +75,7 @@ def _margins(layout: dict[str, Any]) -> dict[str, float]:
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
     """One with no title has names, for which its margin grows if need be."""
-    return {"title": {"text": title, "standoff": 8}, "automargin": not title, "zeroline": False, **options}
+    return {"title": {"text": title, "standoff": 14}, "automargin": not title, "zeroline": False, **options}
 
 
 def label_axis(labels: Sequence[str], width: int = 45) -> dict[str, Any]:

@@ -79,7 +79,11 @@ def describe_import(result: CohortImport) -> list[str]:
     sizes = samples.about["dataset"].value_counts()
     return [
         *(f"{dataset}: {status} ({sizes[dataset]} samples)." for dataset, status in result.statuses.items()),
-        "Columns: " + ", ".join(f"{field} is “{heading}”" for field, heading in reading.mapping.items()) + ".",
+        "Columns: "
+        + ", ".join(
+            f"“{heading}” as {field}" if heading != field else field for field, heading in reading.mapping.items()
+        )
+        + ".",
         f"Predictors: {len(samples.names):,} numeric, and {samples.categories.shape[1]} categorical.",
         f"Outcomes, which cannot be predictors: {name_some(reading.outcome_columns, 20) or 'none'}.",
         *reading.notes,

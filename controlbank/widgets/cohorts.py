@@ -89,4 +89,4 @@ def import_cohorts() -> None:
             show_sentences(describe_import(result))
             if st.button("Import", type="primary", disabled=set(result.statuses.values()) == {"unchanged"}):
                 controlbank.import_cohorts(current_bank(), upload, **options)
-                done("Imported the cohorts. Train a model on them under Predict.")
+                done("Imported the cohorts.", "pages/train.py")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import streamlit as st
 
@@ -65,9 +66,9 @@ def progress_bar() -> Iterator[Progress]:
         place.empty()
 
 
-def done(message: str) -> None:
-    """Redraw the page after a change to the bank, and confirm it."""
-    _redraw("done", message)
+def done(message: str, page: str | None = None, **query: str | list[str]) -> None:
+    """Confirm a change to the bank, and redraw this page or go on to that one."""
+    _redraw("done", message, page, query)
 
 
 @contextmanager
@@ -111,7 +112,9 @@ def choose_in_url(label: str, names: list[str], parameter: str) -> str:
     return name
 
 
-def _redraw(outcome: str, message: str) -> None:
+def _redraw(outcome: str, message: str, page: str | None = None, query: Any = None) -> None:
     st.session_state[outcome] = message
     mark_seen()
+    if page:
+        st.switch_page(page, query_params=query)
     st.rerun()

@@ -39,7 +39,7 @@ def import_scans() -> None:
             show_histograms(ScanSet(result.study, result.draft.scans))
             if st.button("Import", type="primary", disabled=result.status == "unchanged"):
                 name = controlbank.import_scans(current_bank(), uploads, study_id, **options).study.study_id
-                st.switch_page("pages/imaging_study.py", query_params={"id": name})
+                done(f"Imported {name}.", "pages/imaging_study.py", id=name)
 
 
 def ask_details(study: ImagingStudy | None) -> dict[str, Any]:

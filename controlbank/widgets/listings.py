@@ -7,9 +7,10 @@ import streamlit as st
 
 import controlbank
 from controlbank.widgets.access import current_bank, may
-from controlbank.widgets.display import download_buttons, filter_table, show_links
+from controlbank.widgets.display import download_buttons, filter_table, show_links, show_list
 from controlbank.widgets.frame import done, link_to_import
 
+_LATEST = 8
 _DEMOS: dict[str, Callable[..., object]] = {
     "Tumour growth": controlbank.add_demo,
     "Imaging": controlbank.add_imaging_demo,
@@ -63,6 +64,29 @@ def list_imaging_analyses() -> None:
         )
         return
     _browse(analyses, "analyses", "imaging-analysis", {"study_id": "Study", "created_by": "Run by"})
+
+
+def list_latest_results() -> None:
+    """Of every kind, together."""
+    bank, latest = current_bank(), []
+    for page, table, result, finding in [
+        ("analysis", controlbank.list_analyses(bank), "Analysis {id}: {studies}", "Effective: {effective_arms}"),
+        (
+            "imaging-analysis",
+            controlbank.list_imaging_analyses(bank),
+            "Imaging analysis {id}: {study_id}",
+            "{responders} of {treated} tumours responded",
+        ),
+        ("model", controlbank.list_models(bank), "Model {id}: {trained_on}", "Nested AUC {nested_auc:.2f}"),
+    ]:
+        for row in table.head(_LATEST).fillna({"effective_arms": "no arm was shown to be"}).to_dict("records"):
+            texts = [text.format_map(row) for text in (result, finding, f"{page}?id={{id}}")]
+            latest.append((*texts, row["created_at"], row["created_by"]))
+    if latest:
+        st.subheader("Latest results", anchor=False)
+        shown = pd.DataFrame(latest, columns=["result", "finding", "link", "created_at", "created_by"])
+        shown = shown.nlargest(_LATEST, "created_at")
+        show_list(shown.drop(columns="link"), shown["link"].tolist())
 
 
 def _browse(table: pd.DataFrame, plural: str, page: str, filters: Mapping[str, str]) -> None:

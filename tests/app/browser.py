@@ -30,9 +30,9 @@ def free_port():
 
 
 @contextmanager
-def listening(module, *arguments, port, **options):
+def listening(module, *arguments, port, python=sys.executable, **options):
     """Yield the process of a Python module, once it listens on that port of this computer."""
-    command = [sys.executable, "-m", module, *arguments, f"--port={port}"]
+    command = [python, "-m", module, *arguments, f"--port={port}"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as server:
         try:
             for _ in range(1200):
@@ -46,13 +46,13 @@ def listening(module, *arguments, port, **options):
 
 
 @contextmanager
-def serve(bank_path, *team_options):
+def serve(bank_path, *team_options, **options):
     """Yield the address of a newly started app, and its process."""
     address = f"http://localhost:{(port := free_port())}"
     command = ["serve", f"--url={address}", *team_options] if team_options else ["app"]
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
     with listening(
-        "controlbank", *command, f"--bank={bank_path}", port=port, cwd=bank_path.parent, env=environment
+        "controlbank", *command, f"--bank={bank_path}", port=port, cwd=bank_path.parent, env=environment, **options
     ) as server:
         yield address, server
 

@@ -15,6 +15,7 @@ import pytest
 from playwright.sync_api import expect
 
 import controlbank
+from controlbank.workflows.jobs import worker_lock
 from tests.app.browser import (
     PAGES,
     PATIENCE_MS,
@@ -54,7 +55,7 @@ def open_id(monkeypatch, page, tmp_path):
     page.route(re.compile("^https:"), lambda route: route.abort())  # Its form asks for a style sheet.
     unverified = json.dumps({"sub": "impostor", "email": "curator@example.org", "email_verified": False})
     # Its last release for Python 3.11 needs an older Authlib than the app should use.
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "authlib==1.6.*"]
+    install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--no-deps", "authlib==1.6.*"]
     subprocess.run([*install, f"--target={tmp_path / 'provider'}"], check=True)
     environment, port = os.environ | {"PYTHONPATH": str(tmp_path / "provider")}, free_port()
     with listening("oidc_provider_mock", f"--user-claims={unverified}", port=port, env=environment):
@@ -88,7 +89,7 @@ def test_a_signed_out_deep_link_to_any_page_shows_nothing_even_first_after_a_sta
     paths = [*{path.partition("?")[0] for path in PAGES}, *WITH_DATA]
     assert len(paths) == len(list(Path(controlbank.__file__).parents[1].glob("pages/*.py")))
     for path in paths:
-        with serve(team.path, *open_id) as (address, _):
+        with worker_lock(team), serve(team.path, *open_id) as (address, _):  # No worker need start.
             visit(page, f"{address}/{path}")
             assert text_of(page) == SIGNED_OUT
             page.goto("about:blank")

@@ -4,8 +4,9 @@ import streamlit as st
 
 from controlbank.errors import name_some
 from controlbank.vocabulary import DETAIL_HELP
-from controlbank.widgets.access import current_bank, mark_seen
+from controlbank.widgets.access import current_bank
 from controlbank.widgets.details import ask_descriptive_details, ask_pooling_details
+from controlbank.widgets.frame import done
 from controlbank.widgets.importing.arms import ask_arm_names, ask_controls
 from controlbank.widgets.importing.preview import edit_studies, show_files, show_preview
 from controlbank.widgets.importing.questions import Answers, settle_questions
@@ -81,10 +82,10 @@ def import_growth() -> None:
     if is_clicked:
         result = importer.run(options, by_file=answers, by_study=details, profile=profile, save_profile=saved)
         stored = [outcome.study for outcome in result.outcomes if outcome.status != "unchanged"]
-        mark_seen()
-        st.session_state["done"] = f"Imported {name_some([study.study_id for study in stored]) or 'nothing'}."
+        message = f"Imported {name_some([study.study_id for study in stored]) or 'nothing'}."
         if any(part.error for part in result.parts):
-            st.rerun()
-        if options["historical"] or not (together := classifiable_together(stored)):
-            st.switch_page("pages/studies.py")
-        st.switch_page("pages/classify.py", query_params={"study": [study.study_id for study in together]})
+            done(message)
+        elif options["historical"] or not (together := classifiable_together(stored)):
+            done(message, "pages/studies.py")
+        else:
+            done(message, "pages/classify.py", study=[study.study_id for study in together])
