@@ -22,7 +22,13 @@ def fill_disk(disk: Path) -> Counter[str]:
     crashes.add_first_studies(bank)
 
     def run_job(number: int) -> int:
-        job = controlbank.wait_for_job(bank, controlbank.submit(bank, "Fitted", history="none", seed=1000 + number))
+        def make_room(stage: str, _: float) -> None:
+            """A job that can neither start nor end waits, and says why."""
+            if "is full" in stage:
+                (disk / "filler").write_bytes(b"")
+
+        job_id = controlbank.submit(bank, "Fitted", history="none", seed=1000 + number)
+        job = controlbank.wait_for_job(bank, job_id, make_room)
         if job.error:
             raise controlbank.InputError(job.error)
         return job.result_id

@@ -32,8 +32,8 @@ from registry.errors import BankError
 from registry.jobs import Job
 from registry.session import Session
 
-_TRIES_TO_FAIL = 30
 _NICENESS = 10
+_parent = threading.Thread(target=os.read, args=(0, 1), daemon=True)  # It ends when our input closes.
 
 
 class _Kind(NamedTuple):
@@ -57,20 +57,37 @@ class _CancelledError(Exception):
 
 def serve(bank: Bank) -> None:
     """Run jobs until the queue is empty and the process that started this one has gone."""
-    parent = threading.Thread(target=os.read, args=(0, 1), daemon=True)
-    parent.start()
+    _parent.start()
     import_libraries()  # Here, as two threads that import one package can each see it half made.
     gc.freeze()  # So that no job pauses to scan those libraries for garbage.
     threading.Thread(target=_prepare_models, daemon=True).start()
-    with bank.write() as session:
-        fail_running_jobs(session)  # Only one worker runs at a time.
+    _write_when_possible(bank, fail_running_jobs)  # Only one worker runs at a time.
     while True:
-        while claimed := _claim(bank):
+        while claimed := _write_when_possible(bank, partial(_claim, bank)):
             _run(bank, *claimed)
         while not any(bank.work_folder.glob("*.progress")):
-            if not parent.is_alive() or not bank.path.exists():
+            if _is_abandoned(bank):
                 return
             time.sleep(POLL_SECONDS)
+
+
+def _is_abandoned(bank: Bank) -> bool:
+    return not (_parent.is_alive() and bank.path.exists())
+
+
+def _write_when_possible(bank: Bank, change: Callable[[Session], Any]) -> Any:
+    """On a full disk, not even a failure can be recorded. Whoever is waiting sees the cause meanwhile."""
+    while True:
+        try:
+            with bank.write() as session:
+                return change(session)
+        except BankError as error:
+            if _is_abandoned(bank):
+                sys.exit(str(error))
+            for path in bank.work_folder.glob("*.progress"):
+                with suppress(OSError):
+                    write_progress(bank, int(path.stem), str(error), 0)
+            time.sleep(1)
 
 
 def _prepare_models() -> None:
@@ -82,19 +99,18 @@ def _prepare_models() -> None:
                 prepare(name)
 
 
-def _claim(bank: Bank) -> tuple[Job, Any] | None:
-    with bank.write() as session:
-        for job in jobs.list_unfinished_jobs(session):
-            try:
-                request = _KINDS[job.kind].read(session, job.request)
-            except Exception as error:  # One that cannot be read must not stop those behind it.
-                jobs.end_job(session, job.id, "failed", error=_explain(job, error))
-                continue
-            jobs.start_job(session, job.id)
-            progress_file(bank, job.id).touch()
-            return job, request
-        for stale in bank.work_folder.glob("*.progress"):
-            stale.unlink(missing_ok=True)
+def _claim(bank: Bank, session: Session) -> tuple[Job, Any] | None:
+    for job in jobs.list_unfinished_jobs(session):
+        try:
+            request = _KINDS[job.kind].read(session, job.request)
+        except Exception as error:  # One that cannot be read must not stop those behind it.
+            jobs.end_job(session, job.id, "failed", error=_explain(job, error))
+            continue
+        jobs.start_job(session, job.id)
+        progress_file(bank, job.id).touch()
+        return job, request
+    for stale in bank.work_folder.glob("*.progress"):
+        stale.unlink(missing_ok=True)
     return None
 
 
@@ -104,6 +120,8 @@ def _run(bank: Bank, job: Job, request: Any) -> None:
             write_progress(bank, job.id, stage, share)
         except FileNotFoundError:
             raise _CancelledError from None
+        except OSError:
+            pass  # A full disk is reported when the result cannot be stored.
 
     kind, is_saved = _KINDS[job.kind], False
 
@@ -123,7 +141,7 @@ def _run(bank: Bank, job: Job, request: Any) -> None:
     except (_CancelledError, StaleError):
         pass
     except Exception as error:
-        _fail(bank, job, _explain(job, error))
+        _write_when_possible(bank, partial(jobs.end_job, job_id=job.id, state="failed", error=_explain(job, error)))
     progress_file(bank, job.id).unlink(missing_ok=True)
 
 
@@ -133,18 +151,6 @@ def _behind_the_pages(compute: Callable[..., Any], *arguments: Any) -> Any:
         if sys.platform == "linux":
             thread.submit(os.nice, _NICENESS)
         return thread.submit(compute, *arguments).result()
-
-
-def _fail(bank: Bank, job: Job, cause: str) -> None:
-    """On a full disk even this may have to wait. Whoever is watching sees the cause meanwhile."""
-    for _ in range(_TRIES_TO_FAIL):
-        with suppress(BankError):
-            with bank.write() as session:
-                jobs.end_job(session, job.id, "failed", error=cause)
-            return
-        write_progress(bank, job.id, cause, 0)
-        time.sleep(1)
-    sys.exit(cause)
 
 
 def _explain(job: Job, error: Exception) -> str:

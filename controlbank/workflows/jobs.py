@@ -34,7 +34,7 @@ POLL_SECONDS = 0.01
 _POLLS_PER_REPORT = 30
 _ENDED_LISTED = 20
 _DIED = "The worker stopped while running this job. Nothing was stored: run it again."
-_LINE_WIDTH = 200
+_LINE_WIDTH = 400
 
 _workers: dict[Path, subprocess.Popen[bytes]] = {}
 _starting = threading.Lock()
@@ -169,7 +169,8 @@ def _queue(bank: Bank, session: Session, kind: str, key: str, subjects: list[str
     if not _is_worker_alive(bank):  # Or this request might join a job that will never end.
         fail_running_jobs(session)
     job_id = jobs.add_job(session, kind, key, subjects, request)
-    progress_file(bank, job_id).touch()
+    with progress_file(bank, job_id).open("ab") as file:
+        file.write(b" " * (_LINE_WIDTH - file.tell()))  # It takes its room now, in case the disk fills.
     return job_id
 
 

@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
+import psutil
 import pytest
 
 import controlbank
@@ -106,3 +107,19 @@ def test_a_queued_job_survives_the_loss_of_the_work_folder(bank, add_study, monk
         job_id = controlbank.submit(bank, "S")
     shutil.rmtree(bank.work_folder)
     assert controlbank.wait_for_job(bank, job_id).state == "done"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process")
+def test_on_a_full_disk_a_job_says_why_it_waits_and_then_carries_on(bank, add_study):
+    add_study("S")
+    jobs.ensure_worker(bank)
+    worker, stages = psutil.Process(jobs._workers[bank.path].pid), []
+    worker.rlimit(psutil.RLIMIT_FSIZE, (500, psutil.RLIM_INFINITY))
+
+    def make_room(stage, _):
+        stages.append(stage)
+        if "is full" in stage:
+            worker.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
+
+    assert controlbank.wait_for_job(bank, controlbank.submit(bank, "S"), make_room).state == "done"
+    assert any(stage.startswith(f"The disk that holds {bank.path} is full") for stage in stages)
