@@ -20,7 +20,7 @@ from tests import reference
 
 
 class Example(Classify):
-    study_ids, repeats = tuple(reference.EXAMPLE_STUDIES), 9
+    study_ids, repeats, seconds_to_spend = tuple(reference.EXAMPLE_STUDIES), 7, 15
 
     def set_up(self) -> None:
         controlbank.import_files(self.bank, reference.EXAMPLE, tumour_model="X", day_zero="implant")

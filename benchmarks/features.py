@@ -1,6 +1,6 @@
 """Each feature at its usual size and at ten times that."""
 
-import os
+import sys
 import time
 from pathlib import Path
 from urllib.parse import urlencode
@@ -295,10 +295,11 @@ def _cohorts(seed: int, scale: int) -> pd.DataFrame:
 
 
 def run(folder: Path) -> Targets:
-    chosen = [kind for kind in FEATURES if kind.__name__ in os.environ.get("FEATURES", kind.__name__).split()]
-    usual, large = (
-        {kind: time_routes(kind(folder / f"{kind.__name__} {scale}", scale)) for kind in chosen} for scale in (1, 10)
-    )
+    usual, large = {}, {}
+    for kind in FEATURES:
+        for scale, figures in [(1, usual), (10, large)]:
+            figures[kind] = time_routes(kind(folder / f"{kind.__name__} {scale}", scale))
+            print(f"{kind.title}, ×{scale}: {figures[kind]}", file=sys.stderr)
     for size, figures in {"Usual size": usual, "Ten times": large}.items():
         print_table(pd.DataFrame({size: kind.title} | its for kind, its in figures.items()))
     limits = [
@@ -306,11 +307,9 @@ def run(folder: Path) -> Targets:
         (usual, Calibrate, "Python", 30), (usual, Plan, "Python", 10), (usual, AnalyseScans, "Python", 2),
     ]  # fmt: skip
     return {
-        f"{kind.title}: {route} under {most}": figures[kind][route] < most
-        for figures, kind, route, most in limits
-        if kind in figures
+        f"{kind.title}: {route} under {most}": figures[kind][route] < most for figures, kind, route, most in limits
     } | {
         f"{kind.title}: {route} grows no faster than the job": large[kind][route] <= 10 * figure
-        for kind in chosen
+        for kind in FEATURES
         for route, figure in usual[kind].items()
     }

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -21,11 +21,14 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 @contextmanager
-def peak_memory(pid: int, peaks: list[float], every: float = 0.05) -> Iterator[None]:
+def peak_memory(pid: int, peaks: list[float] | None, every: float = 0.1) -> Iterator[None]:
     """Append the most megabytes that a process and its children held at once, shared pages once.
 
-    Watching takes a share of the cores, so time another run.
+    Watching takes a share of the cores. With no `peaks`, there is none.
     """
+    if peaks is None:
+        yield
+        return
     peak, stop = 0, threading.Event()
 
     def watch() -> None:
@@ -58,7 +61,7 @@ def run_command(*arguments: object, peaks: list[float] | None = None) -> float:
     """The seconds that a `controlbank` command takes."""
     start, line = time.perf_counter(), [sys.executable, "-m", "controlbank", *map(str, arguments)]
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        with nullcontext() if peaks is None else peak_memory(process.pid, peaks):
+        with peak_memory(process.pid, peaks):
             _, said = process.communicate()
         assert process.returncode == 0, said
     return time.perf_counter() - start

@@ -10,7 +10,7 @@ from benchmarks import large_bank
 from benchmarks.app import open_app
 from benchmarks.measure import Targets, print_table, wait_until_quiet
 
-REPEATS = 1
+REPEATS = 3
 
 
 def run(folder: Path) -> Targets:

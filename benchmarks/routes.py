@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -12,14 +13,14 @@ import controlbank
 from benchmarks.app import App, open_app
 from benchmarks.measure import peak_memory, run_command, seconds, wait_until_quiet
 
-_ENOUGH_SECONDS = 5
+_LONG_SECONDS = 12
 
 
 class Feature(ABC):
     """Something that a user does, in a bank of its own. Each run has a new `number`, and so reuses no result."""
 
     title: str
-    repeats = 3
+    repeats, seconds_to_spend = 3, 1.5
 
     def __init__(self, folder: Path, scale: int = 1) -> None:
         self.bank, self.folder, self.scale = controlbank.open_bank(folder / "bank.duckdb"), folder, scale
@@ -54,36 +55,38 @@ def time_routes(feature: Feature) -> dict[str, float]:
         api, peaks = fresh.submit(_time_api, feature).result()
     feature.number = 100
 
-    def command(**options: list[float]) -> float:
-        return run_command(*feature.command(), f"--bank={feature.bank.path}", **options)
+    def command(peaks: list[float] | None) -> float:
+        return run_command(*feature.command(), f"--bank={feature.bank.path}", peaks=peaks)
 
-    _run(feature, lambda: command(peaks=peaks))
-    times = {"Python": api, "Command line": _typical(feature, command)}
+    times = {"Python": api, "Command line": _time(feature, command, peaks)}
     with open_app(feature.bank.path) as app:
         app.load("team")
         wait_until_quiet(app.pid)
-        times["App"] = _watch_then_time(feature, lambda: feature.use(app), app.pid, peaks)
+        times["App"] = _time(feature, partial(_watching, app.pid, partial(feature.use, app)), peaks)
     return times | {"Peak MB": max(peaks)}
 
 
 def _time_api(feature: Feature) -> tuple[float, list[float]]:
-    return _watch_then_time(feature, lambda: seconds(feature.call), os.getpid(), peaks := []), peaks
+    peaks: list[float] = []
+    return _time(feature, partial(_watching, os.getpid(), partial(seconds, feature.call)), peaks), peaks
 
 
-def _watch_then_time(feature: Feature, action: Callable[[], float], pid: int, peaks: list[float]) -> float:
+def _watching(pid: int, action: Callable[[], float], peaks: list[float] | None) -> float:
     with peak_memory(pid, peaks):
-        _run(feature, action)
-    return _typical(feature, action)
+        return action()
 
 
-def _typical(feature: Feature, action: Callable[[], float]) -> float:
-    times = [_run(feature, action)]
-    if times[0] < _ENOUGH_SECONDS:
-        times += [_run(feature, action) for _ in range(feature.repeats - 1)]
+def _time(feature: Feature, action: Callable[[list[float] | None], float], peaks: list[float]) -> float:
+    """The first run is watched for memory, and loads what the others need. It counts only if it is long."""
+
+    def run(watch: list[float] | None = None) -> float:
+        feature.number += 1
+        feature.renew()
+        return action(watch)
+
+    if (first := run(peaks)) > _LONG_SECONDS:
+        return first
+    times = [run()]
+    while len(times) < feature.repeats and sum(times) < feature.seconds_to_spend:
+        times.append(run())
     return median(times)
-
-
-def _run(feature: Feature, action: Callable[[], float]) -> float:
-    feature.number += 1
-    feature.renew()
-    return action()

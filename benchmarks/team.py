@@ -27,7 +27,11 @@ READING_SECONDS, SECONDS_BETWEEN_IMPORTS = (10, 30), 20
 def _chromium(folder: Path) -> Iterator[Browser]:
     """Playwright would start it in a session of its own, and Linux would then give all ten windows one core."""
     options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
-    options += ["--disable-background-timer-throttling", "--remote-debugging-port=0", f"--user-data-dir={folder / 'c'}"]
+    options += [
+        "--disable-background-timer-throttling",
+        "--remote-debugging-port=0",
+        f"--user-data-dir={folder / 'chromium'}",
+    ]
     options += ["--disable-renderer-backgrounding", "--disable-backgrounding-occluded-windows"]
     with subprocess.Popen([browser.CHROMIUM, *options], stderr=subprocess.PIPE, text=True) as process:
         try:

@@ -83,7 +83,8 @@ def test_the_documented_layouts_are_read(bank):
 def test_links_lead_somewhere():
     for page, text in PAGES.items():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-            assert (target := (ROOT / page).parent / file if file else ROOT / page).exists(), (page, file)
+            target = (ROOT / page).parent / file if file else ROOT / page
+            assert target.exists(), (page, file)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings], (page, anchor)

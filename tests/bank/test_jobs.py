@@ -110,7 +110,7 @@ def test_a_queued_job_survives_the_loss_of_the_work_folder(bank, add_study, monk
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process")
-def test_on_a_full_disk_a_job_says_why_it_waits_and_then_carries_on(bank, add_study):
+def test_on_a_full_disk_a_job_says_why_even_before_its_failure_can_be_recorded(bank, add_study):
     add_study("S")
     jobs.ensure_worker(bank)
     worker, stages = psutil.Process(jobs._workers[bank.path].pid), []
@@ -121,5 +121,6 @@ def test_on_a_full_disk_a_job_says_why_it_waits_and_then_carries_on(bank, add_st
         if "is full" in stage:
             worker.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
 
-    assert controlbank.wait_for_job(bank, controlbank.submit(bank, "S"), make_room).state == "done"
-    assert any(stage.startswith(f"The disk that holds {bank.path} is full") for stage in stages)
+    job = controlbank.wait_for_job(bank, controlbank.submit(bank, "S"), make_room)
+    assert job.error.startswith(f"The disk that holds {bank.path} is full") and job.error in stages
+    assert controlbank.wait_for_job(bank, controlbank.rerun_job(bank, job.id)).state == "done"
