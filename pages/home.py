@@ -35,13 +35,10 @@ if studies.empty and imaged.empty and cohorts.empty:
             controlbank.add_cohort_demo(bank)
         done("Added the simulated studies.")
 else:
+    models = studies["tumour_model"].dropna()
     contents = [
         ("Growth studies", len(studies), f"{studies['animals'].sum():,} animals"),
-        (
-            "Tumour models",
-            studies["tumour_model"].nunique(),
-            f"{studies['tumour_model'].notna().sum():,} of {len(studies):,} studies",
-        ),
+        ("Tumour models", models.nunique(), f"in {len(models):,} of {len(studies):,} studies"),
         ("Imaging studies", len(imaged), f"{imaged['tumours'].sum():,} tumours"),
         ("Patient cohorts", len(cohorts), f"{cohorts['samples'].sum():,} samples"),
     ]

@@ -5,15 +5,14 @@ import streamlit as st
 import controlbank
 from analysis.growth.settings import Settings
 from controlbank.figures.curves import weights_by_arm
-from controlbank.vocabulary import DAY_ZERO, DETAIL_HELP, FORMULAS, TRAILING_ZEROS
+from controlbank.vocabulary import DAY_ZERO, FORMULAS
 from controlbank.widgets.access import current_bank, may
-from controlbank.widgets.details import ask_descriptive_details, ask_pooling_details
 from controlbank.widgets.display import offer_download, show_figure, show_links, show_table
-from controlbank.widgets.frame import done, open_tab, showing_errors
+from controlbank.widgets.frame import open_tab
 from controlbank.widgets.quality import check_study
-from controlbank.widgets.questions import ask_reason
+from controlbank.widgets.revising import edit_details, retire_or_revert
 from controlbank.widgets.text import escape
-from controlbank.workflows.studies import banked_studies, read_original_files
+from controlbank.workflows.studies import read_original_files
 
 if "id" not in st.query_params:
     st.switch_page("pages/studies.py")
@@ -62,53 +61,10 @@ with open_tab("Curves", "Weights and fates", "Analyses", "Details", "Changes") a
         else:
             show_links(found.analyses, "analysis", "id")
     elif tab == "Details":
-        with st.form(f"details {name}"):
-            edited = ask_pooling_details(banked_studies(bank).values(), vars(study))
-            edited["control_arms"] = st.multiselect(
-                "Control arms", study.arms, study.control_arms, help=DETAIL_HELP["control_arms"]
-            )
-            if study.trailing_zeros:
-                start = list(TRAILING_ZEROS).index(study.trailing_zeros)
-                edited["trailing_zeros"] = st.radio(
-                    "Final volumes of 0 mean that",
-                    TRAILING_ZEROS,
-                    start,
-                    TRAILING_ZEROS.__getitem__,
-                    help=DETAIL_HELP["trailing_zeros"],
-                )
-            edited |= ask_descriptive_details(vars(study))
-            edited["historical"] = st.checkbox(
-                "Historical: banked for its controls", study.historical, help=DETAIL_HELP["historical"]
-            )
-            reason = ask_reason("Reason for the change", key=f"reason {study.revision}")
-            if st.form_submit_button("Save as a new revision", disabled=not may("analyst")):
-                with showing_errors():
-                    done(
-                        f"{name} is at revision {controlbank.edit_study(bank, name, reason=reason, **edited).revision}."
-                    )
+        edit_details(study)
     elif tab == "Changes":
         show_table("changes", found.changes.drop(columns=["kind", "subjects"]), title="Audit trail")
         for number, (file_name, content) in enumerate(read_original_files(bank, study)):
             offer_download(escape(f"{file_name}, as received"), content, file_name, key=f"file {number}")
-        if not may("analyst"):
-            st.stop()
-        st.subheader("Retire or revert", anchor=False)
-        reason = ask_reason()
-        with st.container(horizontal=True, vertical_alignment="bottom"), showing_errors():
-            if st.button(
-                "Reinstate this study" if study.retired else "Retire this study",
-                key="retire",
-                disabled=not may("curator"),
-            ):
-                controlbank.retire_study(bank, name, reason=reason, retired=not study.retired)
-                done(f"{name} is {'in use' if study.retired else 'retired'}.")
-            if study.revision > 1:
-                revision = st.selectbox(
-                    "Earlier revision",
-                    range(study.revision - 1, 0, -1),
-                    help="Its rows and details come back, as a new revision.",
-                    width=160,
-                )
-                if st.button("Go back to it"):
-                    controlbank.revert_study(bank, name, revision, reason=reason)
-                    done(f"{name} is as it was in revision {revision}.")
+        if may("analyst"):
+            retire_or_revert(study)

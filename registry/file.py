@@ -28,6 +28,8 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
 _NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)] + ["disk is full"]
 # Starting DuckDB takes ten times as long as attaching a file to it.
 _idle_engines: deque[duckdb.DuckDBPyConnection] = deque(maxlen=4)
+if os.name == "posix":  # A child would get them without their threads.
+    os.register_at_fork(before=_idle_engines.clear)
 
 
 class BankFile:

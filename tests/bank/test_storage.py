@@ -90,6 +90,18 @@ def test_readers_do_not_wait_for_each_other(bank):
         assert pool.submit(controlbank.audit_trail, bank).result(timeout=60).empty
 
 
+def test_a_bank_with_a_quote_in_its_path_can_be_read_before_and_after_a_fork(tmp_path):
+    script = """if True:
+        import controlbank, multiprocessing
+        bank = controlbank.open_bank("it's; a.csv")
+        controlbank.set_member(bank, "a", "viewer")
+        controlbank.list_members(bank)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply(controlbank.audit_trail, [bank])["action"].item())
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, timeout=120) == b"add member\n"
+
+
 def test_files_that_are_not_banks_are_refused_untouched(tmp_path):
     other, text = tmp_path / "other.duckdb", tmp_path / "study.csv"
     with duckdb.connect(other) as connection:
