@@ -79,6 +79,9 @@ def text_of(page):
 def offered(page, address, path):
     """The names of the buttons there that would change something."""
     visit(page, f"{address}/{path}")
+    page.wait_for_load_state("networkidle")  # The browser fetches each kind of widget when it first needs it.
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
+    settle(page)
     names = page.get_by_test_id("stMain").get_by_role("button", name=CHANGES, disabled=False).all_inner_texts()
     return {name.splitlines()[-1] for name in names if name}
 
