@@ -10,13 +10,23 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("early"))
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(20270102)
 
 
+@pytest.fixture(scope="session")
+def empty_bank(tmp_path_factory):
+    return controlbank.open_bank(tmp_path_factory.mktemp("empty") / "bank.duckdb", user="tester").path.read_bytes()
+
+
 @pytest.fixture
-def bank(tmp_path, monkeypatch):
+def bank(tmp_path, monkeypatch, empty_bank):
+    (tmp_path / "bank.duckdb").write_bytes(empty_bank)
     monkeypatch.setenv("CONTROLBANK_PATH", str(tmp_path / "bank.duckdb"))
     yield (bank := controlbank.open_bank(user="tester"))
     if worker := jobs._workers.pop(bank.path, None):

@@ -86,6 +86,7 @@ def offered(page, address, path):
     return {name.splitlines()[-1] for name in names if name}
 
 
+@pytest.mark.early
 def test_a_signed_out_deep_link_to_any_page_shows_nothing_even_first_after_a_start(page, team, open_id):
     received = []
     page.on("websocket", lambda socket: socket.on("framereceived", received.append))
