@@ -18,10 +18,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 from streamlit.web.cli import main as run_streamlit
 
+import controlbank
 from controlbank.errors import InputError
-from controlbank.workflows.drugs import list_drugs
 from controlbank.workflows.jobs import ensure_worker
-from controlbank.workflows.responses import response_map
 from registry.bank import Bank
 
 LOOPBACK = ("127.0.0.0/8", "::1")
@@ -116,8 +115,8 @@ def serve(
     os.environ["FORWARDED_ALLOW_IPS"] = ""  # Or Uvicorn would put the proxy's client in the place of the proxy.
     ensure_worker(bank)
     if team:  # So that nobody waits for what the server then remembers.
-        list_drugs(bank)
-        response_map(bank)
+        controlbank.list_drugs(bank)
+        controlbank.response_map(bank)
     script = Path(__file__).parents[1] / "streamlit_app.py"
     run_streamlit(["run", str(script), *(f"--{name}={value}" for name, value in options.items() if value)])
 

@@ -14,7 +14,7 @@ from analysis.endpoints.tables import Endpoints
 from controlbank.errors import InputError, name_some
 from controlbank.ordering import natural_key
 from controlbank.readers.regimens import drug_key, names_a_drug
-from controlbank.workflows.readouts import regimens_of, volume_endpoints
+from controlbank.workflows.readouts import endpoints_of, regimens_of
 from controlbank.workflows.studies import read_current
 from registry import studies
 from registry.bank import Bank
@@ -81,7 +81,7 @@ def open_drug(bank: Bank, name: str, *, day: float | None = None) -> Drug:
         uses = drugs[found]
         chosen = list({use.study.study_id: use.study for use in uses}.values())
         measurements = read_current(session, chosen)[0]
-    endpoints = volume_endpoints(chosen, measurements, EndpointSettings(day=day))
+    endpoints = endpoints_of(chosen, measurements, EndpointSettings(day=day))
     spellings: dict[frozenset[object], str] = {}
     rows = [
         (u.study.study_id, u.arm, u.study.tumour_model, u.study.day_zero, u.study.simulated,

@@ -63,19 +63,8 @@ class Readout:
         return in_reading_order(self.inputs.rows[self.inputs.rows["study_id"].isin(self.study_ids)])
 
     @cached_property
-    def regimens(self) -> dict[str, Mapping[str, Regimen]]:
-        """By study and arm."""
-        return {study.study_id: regimens_of(study) for study in self.inputs.new}
-
-    @cached_property
     def endpoints(self) -> Endpoints:
-        return Endpoints(
-            self.rows[~self.rows["excluded"]],
-            self._kept_weights(),
-            self.inputs.dosing_starts,
-            lambda study_id, arm: self.regimens[study_id][arm],
-            self.settings,
-        )
+        return endpoints_of(self.inputs.new, self.rows, self.settings, self._kept_weights())
 
     @cached_property
     def animals(self) -> pd.DataFrame:
@@ -173,12 +162,18 @@ def read_studies(session: Session, chosen: Sequence[Study], settings: EndpointSe
     return Readout(Inputs(list(chosen), [], active, rows), weights, fates, settings)
 
 
-def volume_endpoints(chosen: Sequence[Study], rows: pd.DataFrame, settings: EndpointSettings) -> Endpoints:
-    """For looking across many studies: without their weights, and in no order for reading."""
+def endpoints_of(
+    chosen: Sequence[Study], rows: pd.DataFrame, settings: EndpointSettings, weights: pd.DataFrame | None = None
+) -> Endpoints:
+    """Of the rows that are not excluded, in their order. Looking across many studies needs no weights."""
     banked = {study.study_id: study for study in chosen}
-    starts = {name: study.dosing_start_day for name, study in banked.items()}
-    kept, weights = rows[~rows["excluded"]], rows[:0].assign(body_weight=0.0)
-    return Endpoints(kept, weights, starts, lambda name, arm: regimens_of(banked[name])[arm], settings)
+    return Endpoints(
+        rows[~rows["excluded"]],
+        rows[:0].assign(body_weight=0.0) if weights is None else weights,
+        {name: study.dosing_start_day for name, study in banked.items()},
+        lambda name, arm: regimens_of(banked[name])[arm],
+        settings,
+    )
 
 
 def regimens_of(study: Study) -> Mapping[str, Regimen]:

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from analysis.endpoints.animals import mrecist
 from analysis.endpoints.settings import EndpointSettings
-from controlbank.workflows.readouts import volume_endpoints
+from controlbank.workflows.readouts import endpoints_of
 from controlbank.workflows.studies import named_or_all, read_current
 from registry import exclusions
 from registry.bank import Bank
@@ -36,7 +36,7 @@ def response_map(bank: Bank, study_ids: Sequence[str] = ()) -> pd.DataFrame:
             lacking = [study for study in chosen if study.study_id not in found]
             rows = read_current(session, lacking)[0] if lacking else None
         if rows is not None:
-            animals = volume_endpoints(lacking, rows, EndpointSettings()).best_responses[_COLUMNS]
+            animals = endpoints_of(lacking, rows, EndpointSettings()).best_responses[_COLUMNS]
             table, places = pa.table(animals).replace_schema_metadata(), animals.groupby("study_id").indices
             for name in (study.study_id for study in lacking):
                 found[name] = _known[keys[name]] = table.take(places[name]) if name in places else table[:0]
